@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.20)
+project(listwatch VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Kubernetes' list/watch machinery in C")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(LISTWATCH_SERVER "Build the server and the listwatch program" ${is_top_level})
+option(LISTWATCH_TESTS "Build the unit tests" OFF)
+option(LISTWATCH_WERROR "Treat warnings as errors" OFF)
+set(LISTWATCH_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(is_top_level AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+include(cmake/compiler.cmake)
+include(cmake/layer.cmake)
+
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+listwatch_layer(core USES Threads::Threads OpenSSL::SSL ZLIB::ZLIB PkgConfig::libuv
+                PkgConfig::nghttp2 PkgConfig::yaml m)
+listwatch_layer(client USES listwatch_core)
+
+if(LISTWATCH_SERVER)
+  pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
+  pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
+  listwatch_layer(server USES listwatch_core PkgConfig::lmdb PkgConfig::pcre2)
+
+  file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+  add_executable(listwatch_program ${cli_sources})
+  set_target_properties(listwatch_program PROPERTIES OUTPUT_NAME listwatch)
+  target_link_libraries(listwatch_program PRIVATE listwatch_server listwatch_client)
+endif()
+
+if(LISTWATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

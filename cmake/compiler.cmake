@@ -1,0 +1,19 @@
+# How every C file of the project is compiled.
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE LISTWATCH_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wundef -Wno-missing-field-initializers -fstack-protector-strong)
+if(LISTWATCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(LISTWATCH_SANITIZE)
+  add_compile_options(-fsanitize=${LISTWATCH_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${LISTWATCH_SANITIZE})
+endif()

@@ -1,0 +1,16 @@
+/* The subcommands. Each gets the arguments after its name, and returns the exit status. */
+#pragma once
+
+#include <listwatch/error.h>
+
+enum {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+};
+
+/* Prints and frees `err`, and returns EXIT_FAILED; or EXIT_DONE for NULL. */
+int exit_status_of(lw_error *err);
+
+/* Prints the complaint and where to find help, and returns EXIT_USAGE. */
+int usage_error(const char *command, const char *format, ...) LW_PRINTF(2, 3);

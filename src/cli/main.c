@@ -1,0 +1,94 @@
+#include "commands.h"
+
+#include "alloc.h"
+#include "buffer.h"
+
+#include <stdio.h>
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    int (*run)(int argc, char **argv);
+} command;
+
+static int command_help(int argc, char **argv);
+static int command_version(int argc, char **argv);
+
+static const command commands[] = {
+    {"version", "print the version", command_version},
+    {"help", "print this, or the help of a command", command_help},
+};
+
+static const command *find_command(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (text_equal(commands[i].name, name))
+            return &commands[i];
+    }
+    return NULL;
+}
+
+static void print_commands(FILE *to) {
+    fputs("listwatch: Kubernetes' list/watch machinery in one small program.\n\n"
+          "Usage: listwatch COMMAND [FLAGS]\n\nCommands:\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-10s%s\n", commands[i].name, commands[i].summary);
+}
+
+static int command_help(int argc, char **argv) {
+    const command *topic = argc > 0 ? find_command(argv[0]) : NULL;
+    if (topic && topic->run != command_help)
+        return topic->run(1, (char *[]){"--help", NULL});
+    print_commands(stdout);
+    return EXIT_DONE;
+}
+
+static int command_version(int argc, char **argv) {
+    if (argc > 0 && !text_equal(argv[0], "--help"))
+        return usage_error("version", "unexpected argument \"%s\"", argv[0]);
+    puts("listwatch " LISTWATCH_VERSION);
+    return EXIT_DONE;
+}
+
+static void complain(const char *message) {
+    buffer line = {0};
+    buffer_append_printable(&line, message);
+    fprintf(stderr, "listwatch: %s\n", buffer_text(&line));
+    buffer_free(&line);
+}
+
+int exit_status_of(lw_error *err) {
+    if (!err)
+        return EXIT_DONE;
+    complain(lw_error_message(err));
+    lw_error_free(err);
+    return EXIT_FAILED;
+}
+
+int usage_error(const char *command, const char *format, ...) {
+    buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    complain(buffer_text(&message));
+    buffer_free(&message);
+    fprintf(stderr, "Try: listwatch %s%s--help\n", command, *command ? " " : "");
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    alloc_abort_on_failure();
+    if (argc < 2) {
+        print_commands(stderr);
+        return EXIT_USAGE;
+    }
+
+    const char *name = text_is_one_of(argv[1], TEXT_LIST("--help", "-h")) ? "help"
+                       : text_equal(argv[1], "--version")                 ? "version"
+                                                                          : argv[1];
+    const command *chosen = find_command(name);
+    if (!chosen)
+        return usage_error("", "unknown command \"%s\"", name);
+    return chosen->run(argc - 2, argv + 2);
+}

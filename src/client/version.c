@@ -1,0 +1,5 @@
+#include <listwatch/version.h>
+
+const char *lw_version(void) {
+    return LISTWATCH_VERSION;
+}

@@ -1,0 +1,75 @@
+/* The shape of a kind, as data. Built-in kinds come from the generated table and a CRD's schema
+ * compiles to the same structure, so each algorithm over objects is written once. A schema is
+ * immutable, and may refer to itself. */
+#pragma once
+
+#include "json/json.h"
+
+typedef enum schema_type {
+    SCHEMA_ANY, /* any JSON, kept as it is */
+    SCHEMA_BOOLEAN,
+    SCHEMA_INT32,
+    SCHEMA_INT64,
+    SCHEMA_NUMBER,
+    SCHEMA_STRING,
+    SCHEMA_BYTES, /* base64 in JSON */
+    SCHEMA_TIME,
+    SCHEMA_MICRO_TIME,
+    SCHEMA_QUANTITY,
+    SCHEMA_INT_OR_STRING,
+    SCHEMA_STRUCT,
+    SCHEMA_MAP,
+    SCHEMA_LIST,
+} schema_type;
+
+/* How server-side apply tells the items of a list apart. */
+typedef enum schema_list_type {
+    SCHEMA_LIST_ATOMIC,
+    SCHEMA_LIST_SET,
+    SCHEMA_LIST_MAP,
+} schema_list_type;
+
+typedef struct schema schema;
+
+typedef struct schema_field {
+    const char *name;
+    const schema *schema;
+    uint16_t number; /* in protobuf */
+
+    /* Go's rule for an empty value. */
+    bool is_pointer;
+    bool omits_empty;
+
+    /* Strategic merge patch. */
+    bool merges;           /* patchStrategy: merge */
+    bool retains_keys;     /* patchStrategy: retainKeys */
+    bool replaces;         /* patchStrategy: replace */
+    const char *merge_key; /* or NULL */
+
+    bool is_atomic;           /* server-side apply: atomic here, whatever its schema says */
+    const char *default_json; /* the OpenAPI default, which list keys fall back on; or NULL */
+} schema_field;
+
+struct schema {
+    schema_type type;
+    const char *name; /* such as io.k8s.api.core.v1.Pod, or NULL */
+
+    const schema_field *fields; /* a struct's, sorted by name as JSON members are */
+    size_t field_count;
+    bool keeps_unknown_fields;
+
+    const schema *element; /* a list's items or a map's values */
+    schema_list_type list_type;
+    const char *const *list_keys; /* SCHEMA_LIST_MAP; ends with NULL */
+    bool is_atomic;               /* a struct or map that server-side apply replaces whole */
+};
+
+/* NULL if `self` is NULL or has no such field. */
+const schema_field *schema_find_field(const schema *self, const char *name);
+
+/* Makes `object` what Go would print after decoding it into the built-in type `self`: types
+ * checked, unknown fields dropped, empty values and quantities canonical. It edits in place.
+ *
+ * The path of each dropped field is appended to the array `unknown`, which may be NULL. A value
+ * of the wrong type is an LW_ERROR_BAD_INPUT that names its path. */
+lw_error *schema_normalize(const schema *self, json *object, json *unknown);

@@ -1,0 +1,13 @@
+/* Which records of a collection a list or a watch is about. Zeroed, it takes them all. */
+#pragma once
+
+#include "cache/record.h"
+#include "selector.h"
+
+typedef struct filter {
+    const char *namespace; /* NULL or "" for all */
+    selector labels;
+    selector fields; /* metadata.name, metadata.namespace and the collection's selectable fields */
+} filter;
+
+bool filter_matches(const filter *self, const record *candidate);

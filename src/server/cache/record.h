@@ -1,0 +1,24 @@
+/* One version of one object, as the watch cache holds it. A record is immutable and
+ * reference-counted, so any thread may use it. */
+#pragma once
+
+#include "json/json.h"
+
+typedef struct record record;
+
+record *record_ref(record *self);
+void record_unref(record *self);
+
+/* namespace/name, or the name alone: the store's key without the collection's prefix. */
+const char *record_key(const record *self);
+int64_t record_revision(const record *self);
+
+/* The resident encoding: a compact JSON object that has metadata.resourceVersion but neither kind
+ * nor apiVersion. That is a list item as it is, and one step from the object in any version. */
+bytes record_json(const record *self);
+
+/* record_json() as a tree of the caller's own. */
+json *record_parse(const record *self, arena *arena);
+
+/* NULL if it has no such label. */
+const char *record_label(const record *self, const char *key);

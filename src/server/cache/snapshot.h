@@ -1,0 +1,37 @@
+/* A collection's records at one revision, in key order. A snapshot is immutable and shares its
+ * structure with the others, so taking one costs nothing and holding one blocks nobody. */
+#pragma once
+
+#include "cache/cache.h"
+#include "cache/filter.h"
+
+typedef struct snapshot snapshot;
+
+/* At the cache's current revision, or a later one. */
+snapshot *snapshot_now(collection *source);
+
+/* Suspends. At exactly `revision`, which the cache must have reached. LW_ERROR_EXPIRED if it is
+ * below the store's compacted revision. */
+lw_error *snapshot_at(snapshot **out, collection *source, int64_t revision);
+
+void snapshot_free(snapshot *self);
+
+int64_t snapshot_revision(const snapshot *self);
+
+/* A walk through the records that match a filter. It visits only the filter's namespace, or its one
+ * name. It may be copied, and needs no freeing; the snapshot and the filter must outlive it. */
+typedef struct scan {
+    const snapshot *snapshot;
+    const filter *filter;
+    size_t next; /* positions in the snapshot */
+    size_t end;
+} scan;
+
+/* Begins after the key `after`, which need not exist, or at the start if it is NULL. */
+scan scan_begin(const snapshot *source, const filter *filter, const char *after);
+
+/* Borrowed from the snapshot. NULL at the end. */
+record *scan_next(scan *self);
+
+/* How many records are still to be looked at, whether they match the selectors or not. */
+size_t scan_remaining(const scan *self);

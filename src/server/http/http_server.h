@@ -1,0 +1,34 @@
+/* Accepts TLS connections and spreads them over the loops. */
+#pragma once
+
+#include "http/exchange.h"
+#include "loop/loop.h"
+
+typedef struct http_server http_server;
+
+/* All PEM. */
+typedef struct tls_identity {
+    bytes certificate;
+    bytes key;
+    bytes client_authorities;
+} tls_identity;
+
+/* Binds and listens, so that a port in use is the first thing to fail. `address` is HOST:PORT. */
+lw_error *http_server_bind(http_server **out, const char *address);
+
+/* As given, and as bound. */
+const char *http_server_host(const http_server *self);
+int http_server_port(const http_server *self);
+bool http_server_is_loopback(const http_server *self);
+
+/* From any thread, before starting and whenever it changes. New connections get the new one. */
+lw_error *http_server_set_identity(http_server *self, const tls_identity *identity);
+
+void http_server_start(http_server *self, loop *const *loops, size_t loop_count,
+                       http_handler *handler, void *context);
+
+size_t http_server_connection_count(const http_server *self);
+
+/* Suspends. Stops accepting, winds up the streams, gives requests `grace_ms` to finish, closes
+ * every connection, waits for every handler to return, and frees the server. */
+void http_server_stop(http_server *self, int64_t grace_ms);

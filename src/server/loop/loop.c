@@ -1,0 +1,171 @@
+#include "loop/loop.h"
+
+#include "alloc.h"
+#include "errors.h"
+#include "loop/fiber.h"
+
+#include <pthread.h>
+
+struct loop {
+    uv_loop_t uv;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* guards posted */
+    list posted;
+    uv_async_t doorbell; /* keeps the loop alive while there are holds */
+    size_t holds;
+    job last_job;
+
+    list turn_end;
+    uv_idle_t before_poll; /* active while turn_end has jobs, so that the loop does not sleep */
+    uv_check_t after_poll;
+};
+
+static _Thread_local loop *current;
+
+static void run_jobs(list *jobs) {
+    for (list *link; (link = list_pop(jobs));) {
+        job *work = CONTAINER_OF(link, job, link);
+        work->run(work);
+    }
+}
+
+static void run_posted(uv_async_t *doorbell) {
+    loop *self = CONTAINER_OF(doorbell, loop, doorbell);
+    list jobs;
+    list_init(&jobs);
+    pthread_mutex_lock(&self->lock);
+    list_append_all(&jobs, &self->posted);
+    pthread_mutex_unlock(&self->lock);
+    run_jobs(&jobs);
+}
+
+static void stay_awake(uv_idle_t *idle) {
+    (void)idle;
+}
+
+/* A job that queues itself again waits for the next turn, so none can starve the sockets. */
+static void end_turn(uv_check_t *check) {
+    loop *self = CONTAINER_OF(check, loop, after_poll);
+    list jobs;
+    list_init(&jobs);
+    list_append_all(&jobs, &self->turn_end);
+    run_jobs(&jobs);
+    if (list_is_empty(&self->turn_end))
+        uv_idle_stop(&self->before_poll);
+}
+
+static void *run(void *argument) {
+    loop *self = argument;
+    current = self;
+    uv_run(&self->uv, UV_RUN_DEFAULT);
+
+    pthread_mutex_lock(&self->lock); /* the last poster may still be ringing */
+    pthread_mutex_unlock(&self->lock);
+    uv_close((uv_handle_t *)&self->doorbell, NULL);
+    uv_close((uv_handle_t *)&self->before_poll, NULL);
+    uv_close((uv_handle_t *)&self->after_poll, NULL);
+    uv_run(&self->uv, UV_RUN_DEFAULT);
+    uv_loop_close(&self->uv);
+    fiber_free_spares();
+    return NULL;
+}
+
+lw_error *loop_start(loop **out, const char *thread_name) {
+    loop *self = ALLOC(loop);
+    int failure = -uv_loop_init(&self->uv);
+    if (!failure)
+        failure = -uv_async_init(&self->uv, &self->doorbell, run_posted);
+    if (!failure) {
+        pthread_mutex_init(&self->lock, NULL);
+        list_init(&self->posted);
+        list_init(&self->turn_end);
+        self->holds = 1; /* until loop_finish() */
+        uv_idle_init(&self->uv, &self->before_poll);
+        uv_check_init(&self->uv, &self->after_poll);
+        uv_check_start(&self->after_poll, end_turn);
+        uv_unref((uv_handle_t *)&self->after_poll);
+        failure = pthread_create(&self->thread, NULL, run, self);
+    }
+    if (failure) {
+        alloc_free(self);
+        return error_from_errno(failure, "cannot start an event loop");
+    }
+    pthread_setname_np(self->thread, thread_name);
+    *out = self;
+    return NULL;
+}
+
+static void release_first_hold(job *work) {
+    loop_release(CONTAINER_OF(work, loop, last_job));
+}
+
+void loop_finish(loop *self) {
+    if (!self)
+        return;
+    self->last_job.run = release_first_hold;
+    loop_post(self, &self->last_job);
+    pthread_join(self->thread, NULL);
+    pthread_mutex_destroy(&self->lock);
+    alloc_free(self);
+}
+
+loop *loop_current(void) {
+    return current;
+}
+
+uv_loop_t *loop_uv(loop *self) {
+    return &self->uv;
+}
+
+void loop_hold(loop *self) {
+    if (self->holds++ == 0)
+        uv_ref((uv_handle_t *)&self->doorbell);
+}
+
+void loop_release(loop *self) {
+    if (--self->holds == 0)
+        uv_unref((uv_handle_t *)&self->doorbell);
+}
+
+void loop_post(loop *self, job *work) {
+    pthread_mutex_lock(&self->lock);
+    bool is_first = list_is_empty(&self->posted);
+    list_append(&self->posted, &work->link);
+    if (is_first) /* under the lock: the job may be the one that lets the loop end */
+        uv_async_send(&self->doorbell);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void loop_at_turn_end(job *work) {
+    if (list_is_linked(&work->link))
+        return;
+    list_append(&current->turn_end, &work->link);
+    uv_idle_start(&current->before_poll, stay_awake);
+}
+
+static void expire_timer(uv_timer_t *handle) {
+    timer *self = handle->data;
+    timer_cancel(self);
+    self->expire(self);
+}
+
+void timer_set(timer *self, int64_t delay_ms, void (*expire)(timer *self)) {
+    if (!self->handle) { /* on the heap, because libuv closes it after its owner may be gone */
+        self->handle = ALLOC(uv_timer_t);
+        uv_timer_init(&current->uv, self->handle);
+        self->handle->data = self;
+    }
+    self->expire = expire;
+    uv_timer_start(self->handle, expire_timer, delay_ms > 0 ? (uint64_t)delay_ms : 0, 0);
+}
+
+static void free_handle(uv_handle_t *handle) {
+    alloc_free(handle);
+}
+
+void timer_cancel(timer *self) {
+    if (self->handle)
+        uv_close((uv_handle_t *)self->handle, free_handle);
+    self->handle = NULL;
+}

@@ -1,0 +1,37 @@
+# LAYER/NAME_test.c becomes the program and test LAYER_NAME_test. The other C files of that folder
+# are its helpers. A test whose source has the line "/* Runs under ThreadSanitizer. */" gets the
+# label "threads".
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+add_custom_target(thread_tests)
+
+set(layers core client)
+if(LISTWATCH_SERVER)
+  list(APPEND layers server)
+endif()
+
+foreach(layer IN LISTS layers)
+  file(GLOB tests CONFIGURE_DEPENDS ${layer}/*_test.c)
+  file(GLOB helpers CONFIGURE_DEPENDS support/*.c ${layer}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+
+  add_library(${layer}_test_helpers STATIC ${helpers})
+  target_include_directories(${layer}_test_helpers PUBLIC support)
+  target_link_libraries(${layer}_test_helpers PUBLIC listwatch_${layer} PkgConfig::cmocka
+                        PkgConfig::jansson)
+
+  foreach(source IN LISTS tests)
+    get_filename_component(stem ${source} NAME_WE)
+    set(name ${layer}_${stem})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${layer}_test_helpers)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+
+    file(STRINGS ${source} threaded REGEX "Runs under ThreadSanitizer")
+    if(threaded)
+      set_tests_properties(${name} PROPERTIES LABELS threads)
+      add_dependencies(thread_tests ${name})
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,67 @@
+/* Runs under ThreadSanitizer. */
+#include "check.h"
+
+#include "loop/task.h"
+
+enum {
+    RUNNERS = 200
+};
+
+/* Each runner waits for the one before it, which is on the other loop. */
+typedef struct runner {
+    latch turn;
+    int *baton;
+    int saw;
+} runner;
+
+static void run_leg(void *argument) {
+    runner *self = argument;
+    latch_wait(&self->turn);
+    task_yield();
+    self->saw = (*self->baton)++;
+    latch_open(&self[1].turn);
+}
+
+TEST(latches_order_tasks_across_loops) {
+    static runner runners[RUNNERS + 1];
+    loop *loops[2];
+    int baton = 0;
+    assert_ok(loop_start(&loops[0], "first"));
+    assert_ok(loop_start(&loops[1], "second"));
+    for (int i = RUNNERS - 1; i >= 0; i--) {
+        runners[i].baton = &baton;
+        task_spawn(loops[i % 2], run_leg, &runners[i]);
+    }
+    latch_open(&runners[0].turn);
+    latch_wait(&runners[RUNNERS].turn);
+    for (int i = 0; i < RUNNERS; i++)
+        assert_int_equal(runners[i].saw, i);
+    loop_finish(loops[0]);
+    loop_finish(loops[1]);
+}
+
+static void wait_in_vain(void *timed_out) {
+    latch never = {0};
+    *(bool *)timed_out = !latch_wait_for(&never, 1);
+}
+
+TEST(a_wait_can_time_out_and_a_loop_outlasts_its_tasks) {
+    bool thread_timed_out = false;
+    wait_in_vain(&thread_timed_out);
+    assert_true(thread_timed_out);
+
+    loop *only = NULL;
+    bool task_timed_out = false;
+    assert_ok(loop_start(&only, "only"));
+    task_spawn(only, wait_in_vain, &task_timed_out);
+    loop_finish(only);
+    assert_true(task_timed_out);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(latches_order_tasks_across_loops),
+        cmocka_unit_test(a_wait_can_time_out_and_a_loop_outlasts_its_tasks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
