@@ -8,15 +8,11 @@
 
 #include "arena.h"
 #include "buffer.h"
+#include "net/http1.h"
 
 #include <listwatch/error.h>
 
 typedef struct exchange exchange;
-
-typedef struct http_header {
-    const char *name; /* in lower case */
-    const char *value;
-} http_header;
 
 typedef struct http_request {
     const char *method;
