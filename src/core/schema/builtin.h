@@ -30,11 +30,24 @@ typedef struct api_resource {
     /* Such as /registry/pods/; NULL if nothing is stored. Versions of a resource share one, and so
      * do the two groups of Events. */
     const char *key_prefix;
+
+    const json *openapi_schema; /* a custom resource's openAPIV3Schema; NULL for a built-in one */
 } api_resource;
 
 /* In the order of discovery: by group, then by version with the preferred one first. */
 extern const api_resource builtin_resources[];
 extern const size_t builtin_resource_count;
+
+typedef struct builtin_kind {
+    const char *api_version;
+    const char *kind;
+    const schema *schema;
+} builtin_kind;
+
+/* Sorted by version, then by kind. The options and WatchEvent, which belong to every group, are
+ * here once, under meta.k8s.io/v1. */
+extern const builtin_kind builtin_kinds[];
+extern const size_t builtin_kind_count;
 
 /* Any built-in kind, stored or not: Scale, Eviction, Status, DeleteOptions, PodList and so on.
  * NULL if there is none. */

@@ -39,6 +39,7 @@ typedef struct schema_field {
     /* Go's rule for an empty value. */
     bool is_pointer;
     bool omits_empty;
+    bool omits_zero; /* a time that is left out rather than null */
 
     /* Strategic merge patch. */
     bool merges;           /* patchStrategy: merge */
@@ -48,7 +49,19 @@ typedef struct schema_field {
 
     bool is_atomic;           /* server-side apply: atomic here, whatever its schema says */
     const char *default_json; /* the OpenAPI default, which list keys fall back on; or NULL */
+    bool is_required;         /* as OpenAPI publishes it */
 } schema_field;
+
+/* The steps of a struct's protobuf layout, in the order of their numbers. A step that is not
+ * negative is an index into the fields. Go's inline structs are flat in JSON but nested here: the
+ * steps from SCHEMA_WIRE_NEST(number) to the matching SCHEMA_WIRE_END are a message of their own.
+ */
+#define SCHEMA_WIRE_NEST(number) (-1 - (number))
+enum {
+    SCHEMA_WIRE_END = -1,
+    SCHEMA_MOST_WIRE_FIELDS = 64,
+    SCHEMA_ALTERNATIVE_COUNT = 2,
+};
 
 struct schema {
     schema_type type;
@@ -62,6 +75,14 @@ struct schema {
     schema_list_type list_type;
     const char *const *list_keys; /* SCHEMA_LIST_MAP; ends with NULL */
     bool is_atomic;               /* a struct or map that server-side apply replaces whole */
+
+    /* Built-in types only. */
+    const char *const *choices; /* the values that OpenAPI lists for a string, then NULL; or NULL */
+    const int16_t *wire;        /* ends with SCHEMA_WIRE_END; NULL if there is no protobuf form */
+    bool is_wrapped;            /* a list that protobuf holds in a message of its own */
+
+    /* Two for a SCHEMA_ANY that is a union, such as "a schema or a boolean"; otherwise NULL. */
+    const schema_field *alternatives;
 };
 
 /* NULL if `self` is NULL or has no such field. */

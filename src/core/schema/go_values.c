@@ -1,0 +1,70 @@
+#include "schema/go_values.h"
+
+#include <math.h>
+
+json *schema_zero_value(arena *arena, const schema *self) {
+    switch (self->type) {
+    case SCHEMA_BOOLEAN:
+        return json_new_boolean(arena, false);
+    case SCHEMA_INT32:
+    case SCHEMA_INT64:
+    case SCHEMA_NUMBER:
+    case SCHEMA_INT_OR_STRING:
+        return json_new_integer(arena, 0);
+    case SCHEMA_STRING:
+        return json_new_text(arena, "");
+    case SCHEMA_QUANTITY:
+        return json_new_text(arena, "0");
+    case SCHEMA_STRUCT: {
+        json *object = json_new_object(arena);
+        schema_add_zero_fields(self, object);
+        return object;
+    }
+    default:
+        return json_new_null(arena);
+    }
+}
+
+void schema_add_zero_fields(const schema *self, json *object) {
+    for (size_t i = 0; object && i < self->field_count; i++) {
+        const schema_field *field = &self->fields[i];
+        if (schema_field_omits_zero_value(field) || json_get(object, field->name))
+            continue;
+        json_set(object, field->name,
+                 field->is_pointer ? json_new_null(object->arena)
+                                   : schema_zero_value(object->arena, field->schema));
+    }
+}
+
+bool schema_field_omits(const schema_field *field, const json *value) {
+    if (value->type == JSON_NULL)
+        return schema_field_omits_zero_value(field) && !field->is_pointer;
+    if (field->is_pointer || !schema_field_omits_zero_value(field))
+        return false;
+    switch (value->type) {
+    case JSON_BOOLEAN:
+        return !value->boolean;
+    case JSON_INTEGER:
+        return value->integer == 0;
+    case JSON_REAL:
+        return value->real == 0;
+    default:
+        return value->length == 0;
+    }
+}
+
+const schema_field *schema_choose_alternative(const schema *self, const json *value) {
+    for (size_t i = 0; i < SCHEMA_ALTERNATIVE_COUNT; i++) {
+        schema_type type = self->alternatives[i].schema->type;
+        if ((type == SCHEMA_BOOLEAN && json_is(value, JSON_BOOLEAN)) ||
+            (type == SCHEMA_LIST && json_is(value, JSON_ARRAY)) ||
+            (type == SCHEMA_STRUCT && json_is(value, JSON_OBJECT)))
+            return &self->alternatives[i];
+    }
+    return NULL;
+}
+
+json *schema_new_number(arena *arena, double value) {
+    bool is_whole = fabs(value) <= 0x1p53 && value == trunc(value);
+    return is_whole ? json_new_integer(arena, (int64_t)value) : json_new_real(arena, value);
+}

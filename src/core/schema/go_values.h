@@ -1,0 +1,32 @@
+/* Go's view of values, which the normaliser and the protobuf codec share. */
+#pragma once
+
+#include "schema/schema.h"
+
+/* 0001-01-01T00:00:00Z, which stands for no time at all. */
+#define GO_ZERO_TIME_SECONDS INT64_C(-62135596800)
+
+/* What Go prints for the zero value of a built-in type. */
+json *schema_zero_value(arena *arena, const schema *self);
+
+/* Gives `object` the fields of the struct `self` that it lacks and Go prints even when empty. */
+void schema_add_zero_fields(const schema *self, json *object);
+
+/* Whether Go leaves out a field that was never set. For all its omitempty, it prints one whose type
+ * is a struct in Go. */
+static inline bool schema_field_omits_zero_value(const schema_field *field) {
+    const unsigned go_structs = 1U << SCHEMA_ANY | 1U << SCHEMA_TIME | 1U << SCHEMA_MICRO_TIME |
+                                1U << SCHEMA_QUANTITY | 1U << SCHEMA_INT_OR_STRING |
+                                1U << SCHEMA_STRUCT;
+    bool can_be_empty = field->is_pointer || !(go_structs >> field->schema->type & 1U);
+    return field->omits_zero || (field->omits_empty && can_be_empty);
+}
+
+/* Whether Go leaves out a field that was set to the normalised `value`. */
+bool schema_field_omits(const schema_field *field, const json *value);
+
+/* The alternative of a union that takes values of this JSON type, or NULL. */
+const schema_field *schema_choose_alternative(const schema *self, const json *value);
+
+/* A float64 as it reads back once printed: a whole one is an integer. */
+json *schema_new_number(arena *arena, double value);
