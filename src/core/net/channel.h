@@ -23,7 +23,7 @@ typedef struct channel_events {
     void (*ready)(void *owner);
     /* `data` is valid until this returns. */
     void (*data)(void *owner, bytes data);
-    /* The socket has taken everything that had to wait. */
+    /* The socket has taken everything that had to wait. May be NULL. */
     void (*room)(void *owner);
     /* With NULL, the peer has sent all it will (with or without TLS's closing alert); sending goes
      * on, and may yet fail. With an error, which the owner frees, this is the last event. */

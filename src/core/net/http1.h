@@ -74,7 +74,10 @@ const char *http_find_header(const http_header *headers, size_t count, const cha
 /* Whether the text is fit to be a method or a header's name. */
 bool http_is_token(bytes text);
 
-/* Appends a header line. Control characters in `value` become spaces, so none can end it. */
+/* Turns control characters into spaces, so that no value can end its header. */
+void http_blank_controls(char *text, size_t length);
+
+/* Appends a header line, with its control characters blanked. */
 void http1_write_header(buffer *out, const char *name, const char *value);
 
 /* Appends one chunk. An empty one ends the body. */
