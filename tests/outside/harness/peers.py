@@ -13,7 +13,7 @@ PEERS = Path(os.environ.get("LISTWATCH_PEERS") or ROOT / ".peers").resolve()
 # For each peer: the arguments that print its version, and the versions that will do.
 VERSIONS = {
     "etcd": (["--version"], r"etcd Version: 3\.[6-9]\."),
-    "go": (["version"], r"go1\.(2[5-9]|[3-9]\d)"),
+    "go": (["version"], r"go1\.(2[6-9]|[3-9]\d)"),
     "helm": (["version", "--short"], r"v4\."),
     "kube-apiserver": (["--version"], r"v1\.34\."),
     "kube-controller-manager": (["--version"], r"v1\.34\."),

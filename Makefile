@@ -1,0 +1,64 @@
+# The everyday verbs. Each does its own set-up (tools/setup); CMake does the building.
+
+export LISTWATCH_PEERS ?= $(CURDIR)/.peers
+PYTHON := "$(LISTWATCH_PEERS)/venv/bin/python"
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+CHECKED := -DCMAKE_BUILD_TYPE=Debug -DLISTWATCH_TESTS=ON \
+           -DLISTWATCH_WERROR=$(if $(filter true,$(CI)),ON,OFF)
+OPTIONS.build/asan := $(CHECKED) -DLISTWATCH_SANITIZE=address,undefined
+OPTIONS.build/tsan := $(CHECKED) -DLISTWATCH_SANITIZE=thread
+configure = test -f $1/build.ninja || cmake --log-level=WARNING -B $1 -G Ninja $(OPTIONS.$1)
+
+# Older sanitizer runtimes crash at start on kernels that randomise more address bits.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+CTEST = $(FIXED_ADDRESSES) ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+.PHONY: all run test test-unit test-threads test-outside asan lint format schema clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	tools/setup build
+	$(call configure,build)
+	cmake --build build
+
+run: all
+	exec build/listwatch serve --data-dir .listwatch $(FLAGS)
+
+test: test-unit test-threads test-outside
+
+test-unit: asan
+	$(CTEST) --test-dir build/asan
+
+test-threads:
+	tools/setup build unit
+	$(call configure,build/tsan)
+	cmake --build build/tsan --target thread_tests
+	$(CTEST) --test-dir build/tsan --label-regex threads
+
+test-outside: asan
+	tools/setup outside
+	$(FIXED_ADDRESSES) $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist worksteal $(FLAGS)
+
+asan:
+	tools/setup build unit
+	$(call configure,build/asan)
+	cmake --build build/asan
+
+lint:
+	tools/setup build unit format lint
+	$(call configure,build/asan)
+	cmake --build build/asan --target build.ninja
+	tools/lint
+
+format:
+	tools/setup format
+	tools/lint --format
+
+schema:
+	tools/setup format outside
+	PYTHONPATH=tests/outside $(PYTHON) tools/with_reference.py tools/schemagen/run
+
+clean:
+	rm -rf build
