@@ -1,7 +1,8 @@
 /* metadata.managedFields: which manager owns which field, and server-side apply on top of that.
  *
- * `live` is always the stored object or, on create, the empty object of the kind, normalised and
- * defaulted. It is never edited, but results may link to parts of its managedFields. */
+ * `live` is always the stored object or, on create, the empty object of the kind: normalised, but
+ * NOT defaulted, since a creator owns the defaults. It is never edited, but results may link to
+ * parts of its managedFields. */
 #pragma once
 
 #include "errors.h"
@@ -19,11 +20,18 @@ typedef struct field_manager {
     const char *const *ignored_paths;
 
     int64_t now_unix_us;
+
+    /* For entries that were made at other versions. Returns `object` as it is at `api_version`,
+     * without editing it, and that version's schema; or NULL if the kind has no such version, and
+     * then the entry is dropped. If this is NULL, every version exists and all look alike. */
+    json *(*convert)(const schema **schema, arena *arena, const json *object,
+                     const char *api_version, const void *context);
+    const void *context;
 } field_manager;
 
 /* Sets the managedFields of `object`, which a create, an update or a patch is about to store. It
  * starts from the entries that the client sent if they are well-formed, else from those of `live`;
- * [{}] clears them. */
+ * [] and [{}] clear them. */
 void managed_fields_record_update(const field_manager *manager, const json *live, json *object);
 
 /* The object that applying `configuration` gives, with its managedFields, yet to be normalised and
@@ -35,3 +43,11 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
 /* If `object` differs from `live` in nothing but the times in managedFields, puts the old times
  * back, so that the write is a no-op. */
 void managed_fields_keep_times(const json *live, json *object);
+
+/* The scale subresource. `replicas_path` is where the parent has its replicas: "spec.replicas". */
+
+/* Gives `scale` an entry for each owner of the parent's replicas. */
+void managed_fields_to_scale(json *scale, const json *parent, const char *replicas_path);
+
+/* After a write to `scale`, hands the parent's replicas to those who own them there. */
+void managed_fields_from_scale(json *parent, const json *scale, const char *replicas_path);

@@ -1,9 +1,10 @@
-#include "patch/patch.h"
+#include "patch/internal.h"
 
-/* Unlike the RFC, the reference drops null members inside the items of a new list too. */
-static json *without_null_members(json *value) {
+#include "json/pairs.h"
+
+json *patch_drop_null_members(json *value) {
     JSON_EACH_ITEM(item, value)
-        without_null_members(item);
+        patch_drop_null_members(item);
     if (value->type != JSON_OBJECT)
         return value;
 
@@ -11,7 +12,7 @@ static json *without_null_members(json *value) {
     JSON_EACH_MEMBER(member, value) {
         if (member->value->type == JSON_NULL)
             continue;
-        without_null_members(member->value);
+        patch_drop_null_members(member->value);
         value->members[kept++] = *member;
     }
     value->length = kept;
@@ -19,22 +20,19 @@ static json *without_null_members(json *value) {
 }
 
 static json *merge(json *target, json *patch) {
+    /* Unlike the RFC, the reference drops null members inside the items of a new list too. */
     if (!json_is(target, JSON_OBJECT))
-        return without_null_members(patch);
+        return patch_drop_null_members(patch);
     if (patch->type != JSON_OBJECT)
         return patch;
 
     json *merged = json_new_object(target->arena);
-    JSON_EACH_MEMBER(member, target) {
-        if (!json_get(patch, member->key))
-            json_append_member(merged, member->key, member->value);
+    for (json_pairs pair = json_pairs_of(target, patch); json_pairs_next(&pair);) {
+        if (!pair.right)
+            json_append_member(merged, pair.key, pair.left);
+        else if (pair.right->type != JSON_NULL)
+            json_append_member(merged, pair.key, merge(pair.left, pair.right));
     }
-    JSON_EACH_MEMBER(member, patch) {
-        if (member->value->type != JSON_NULL)
-            json_append_member(merged, member->key,
-                               merge(json_get(target, member->key), member->value));
-    }
-    json_sort_members(merged);
     return merged;
 }
 
