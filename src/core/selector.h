@@ -18,6 +18,7 @@ typedef struct requirement {
     selector_operator operation;
     const char **values;
     size_t value_count;
+    bool is_set; /* written with in or notin, even if it has one value */
 } requirement;
 
 typedef struct selector {
@@ -29,10 +30,12 @@ typedef struct selector {
 lw_error *selector_parse_labels(selector *out, arena *arena, const char *text);
 lw_error *selector_parse_fields(selector *out, arena *arena, const char *text);
 
-/* From a LabelSelector object: matchLabels and matchExpressions. */
+/* From a LabelSelector object: matchLabels and matchExpressions. An absent one gives the empty
+ * selector, although some kinds take that to mean "nothing". */
 lw_error *selector_from_json(selector *out, arena *arena, const json *label_selector);
 
-/* Appends the form that selector_parse_labels() reads. */
+/* Appends the form that selector_parse_labels() reads. Label selectors are sorted by key, and each
+ * set by value, so it is the text that a Scale's status holds. */
 void selector_write(buffer *out, const selector *self);
 
 /* Returns the value of `key` in `subject`, or NULL if it has none. */
