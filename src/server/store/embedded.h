@@ -3,6 +3,9 @@
 
 #include "store/store.h"
 
+/* The reason with which a folder that is open elsewhere is refused. */
+#define EMBEDDED_ERROR_LOCKED "StoreLocked"
+
 typedef struct embedded_options {
     const char *folder; /* NULL: in memory. Another process that has it open is an error */
 

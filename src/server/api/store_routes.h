@@ -1,0 +1,9 @@
+/* /listwatch/v1/store/ACTION: what `listwatch store` asks of a running server. */
+#pragma once
+
+#include "http/exchange.h"
+#include "store/store.h"
+
+/* Suspends. The caller has made sure that the user is an administrator. Either it responds, or it
+ * returns an error for the caller to send. */
+lw_error *store_routes_serve(exchange *exchange, store *store, const char *action);

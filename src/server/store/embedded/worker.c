@@ -1,0 +1,83 @@
+#include "store/embedded/worker.h"
+
+#include "clock.h"
+#include "errors.h"
+
+#include <signal.h>
+
+enum {
+    NANOSECONDS_PER_MICROSECOND = 1000
+};
+
+lw_error *worker_start(worker *self, const char *name, void *(*body)(void *), embedded *store) {
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->has_news, NULL);
+    list_init(&self->errands);
+
+    /* Signals are for other threads. With SIGXFSZ blocked, a limit on file size fails the write
+     * instead of ending the process. */
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int code = pthread_create(&self->thread, NULL, body, store);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code != 0)
+        return error_from_errno(code, "cannot start the thread %s", name);
+    pthread_setname_np(self->thread, name);
+    self->is_started = true;
+    return NULL;
+}
+
+void worker_stop(worker *self) {
+    if (!self->is_started)
+        return;
+    pthread_mutex_lock(&self->lock);
+    self->is_stopping = true;
+    pthread_cond_signal(&self->has_news);
+    pthread_mutex_unlock(&self->lock);
+    pthread_join(self->thread, NULL);
+    pthread_cond_destroy(&self->has_news);
+    pthread_mutex_destroy(&self->lock);
+}
+
+lw_error *worker_call(worker *self, lw_error *(*run)(embedded *store, void *argument),
+                      void *argument) {
+    errand asked = {.run = run, .argument = argument};
+    pthread_mutex_lock(&self->lock);
+    list_append(&self->errands, &asked.link);
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_signal(&self->has_news);
+    latch_wait(&asked.done);
+    return asked.err;
+}
+
+static void wait_for_news(worker *self, int64_t until_unix_us) {
+    if (until_unix_us == INT64_MAX) {
+        pthread_cond_wait(&self->has_news, &self->lock);
+        return;
+    }
+    const struct timespec until = {
+        .tv_sec = until_unix_us / MICROSECONDS_PER_SECOND,
+        .tv_nsec = until_unix_us % MICROSECONDS_PER_SECOND * NANOSECONDS_PER_MICROSECOND,
+    };
+    pthread_cond_timedwait(&self->has_news, &self->lock, &until);
+}
+
+bool worker_take(list *out, worker *self, int64_t until_unix_us) {
+    pthread_mutex_lock(&self->lock);
+    while (list_is_empty(&self->errands) && !self->is_stopping && clock_unix_us() < until_unix_us)
+        wait_for_news(self, until_unix_us);
+    list_append_all(out, &self->errands);
+    bool goes_on = !self->is_stopping;
+    pthread_mutex_unlock(&self->lock);
+    return goes_on;
+}
+
+void errand_answer(errand *self, lw_error *err) {
+    list_remove(&self->link);
+    self->err = err;
+    latch_open(&self->done);
+}
