@@ -25,14 +25,17 @@ json *schema_zero_value(arena *arena, const schema *self) {
     }
 }
 
+json *schema_unset_field(arena *arena, const schema_field *field) {
+    if (schema_field_omits_zero_value(field))
+        return NULL;
+    return field->is_pointer ? json_new_null(arena) : schema_zero_value(arena, field->schema);
+}
+
 void schema_add_zero_fields(const schema *self, json *object) {
     for (size_t i = 0; object && i < self->field_count; i++) {
         const schema_field *field = &self->fields[i];
-        if (schema_field_omits_zero_value(field) || json_get(object, field->name))
-            continue;
-        json_set(object, field->name,
-                 field->is_pointer ? json_new_null(object->arena)
-                                   : schema_zero_value(object->arena, field->schema));
+        if (!schema_field_omits_zero_value(field) && !json_get(object, field->name))
+            json_set(object, field->name, schema_unset_field(object->arena, field));
     }
 }
 

@@ -5,9 +5,13 @@
 
 /* 0001-01-01T00:00:00Z, which stands for no time at all. */
 #define GO_ZERO_TIME_SECONDS INT64_C(-62135596800)
+#define GO_NANOSECONDS_PER_MICROSECOND 1000
 
 /* What Go prints for the zero value of a built-in type. */
 json *schema_zero_value(arena *arena, const schema *self);
+
+/* What Go prints for a field that was never set; NULL if it prints nothing. */
+json *schema_unset_field(arena *arena, const schema_field *field);
 
 /* Gives `object` the fields of the struct `self` that it lacks and Go prints even when empty. */
 void schema_add_zero_fields(const schema *self, json *object);

@@ -1,0 +1,57 @@
+/* Kubernetes' protobuf encoding of the built-in kinds, to and from JSON trees.
+ *
+ * Encoding takes a normalised tree and gives the very bytes that Go gives; a value of the wrong
+ * type counts as empty. A failed allocation shows in `out->failed`. Decoding takes any bytes and
+ * gives a normalised tree that does not point into them, or an LW_ERROR_BAD_INPUT. */
+#pragma once
+
+#include "schema/schema.h"
+
+#define PROTOBUF_MEDIA_TYPE "application/vnd.kubernetes.protobuf"
+#define PROTOBUF_WATCH_MEDIA_TYPE PROTOBUF_MEDIA_TYPE ";stream=watch"
+
+/* Bare messages, which have no kind or apiVersion. `type->wire` must not be NULL. */
+
+void protobuf_encode_message(buffer *out, const schema *type, const json *value);
+lw_error *protobuf_decode_message(json **out, arena *arena, const schema *type, bytes message);
+
+/* Whole objects, as HTTP bodies and etcd hold them: "k8s\0" and an envelope that names the kind. */
+
+/* False for custom kinds, and for Table. */
+bool protobuf_supports(const char *api_version, const char *kind);
+
+bool protobuf_has_envelope(bytes data);
+
+/* Goes by the object's own apiVersion and kind, and fails unless they are supported. */
+lw_error *protobuf_encode(buffer *out, const json *object);
+
+/* Sets apiVersion and kind on the result, but not on the items of a list. */
+lw_error *protobuf_decode(json **out, arena *arena, bytes data);
+
+/* Likewise, with the names to assume where the envelope gives none. */
+lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const char *api_version,
+                                    const char *kind);
+
+/* A list in pieces: the start, each item, the end. The start holds the size of all items together,
+ * so they are walked twice. */
+
+/* The number of bytes that protobuf_write_list_item() appends. It leaves `scratch` as long as it
+ * was. */
+size_t protobuf_list_item_size(buffer *scratch, const schema *item_type, const json *item);
+
+void protobuf_write_list_start(buffer *out, const char *api_version, const char *list_kind,
+                               const json *list_metadata, size_t items_size);
+void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item);
+void protobuf_write_list_end(buffer *out);
+
+/* Watch streams, in which each event is a frame that starts with its length. */
+
+/* `object` is what protobuf_encode() wrote. */
+void protobuf_write_watch_event(buffer *out, const char *type, bytes object);
+
+/* The size of the first frame of `stream`, which may not all be there yet. 0 if it is too early to
+ * tell. */
+size_t protobuf_watch_frame_size(bytes stream);
+
+/* Makes {"type": ..., "object": ...} of one whole frame. */
+lw_error *protobuf_decode_watch_event(json **out, arena *arena, bytes frame);

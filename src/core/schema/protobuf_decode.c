@@ -1,0 +1,329 @@
+/* Messages to trees. Unknown fields are skipped and the last of a repeated scalar counts, as in Go.
+ * A nested object that comes in two parts, which no encoder writes, is refused rather than merged.
+ */
+#include "schema/protobuf.h"
+
+#include "base64.h"
+#include "clock.h"
+#include "errors.h"
+#include "quantity.h"
+#include "schema/go_values.h"
+#include "schema/wire.h"
+#include "json/internal.h"
+
+#include <math.h>
+
+/* The years that RFC 3339 can spell. */
+#define EARLIEST_SECONDS INT64_C(-62167219200)
+#define LATEST_SECONDS INT64_C(253402300799)
+
+#define MALFORMED "malformed or cut short"
+#define WRONG_TYPE "wrong wire type"
+
+/* A function that fails returns NULL or false: with `error` set, or else short of memory. */
+typedef struct decoder {
+    arena *arena;
+    size_t depth; /* of the arrays and objects that are open */
+    lw_error *error;
+} decoder;
+
+static json *read_value(decoder *self, const schema *type, const wire_field *field,
+                        const field_path *path);
+
+static json *refuse(decoder *self, const field_path *path, const char *problem) {
+    buffer place = {0};
+    field_path_write(&place, path);
+    self->error = lw_error_new(LW_ERROR_BAD_INPUT, "invalid protobuf%s%s: %s", path ? " at " : "",
+                               buffer_text(&place), problem);
+    buffer_free(&place);
+    return NULL;
+}
+
+static json *new_text(decoder *self, bytes text) {
+    return json_new_text_from_bytes(self->arena, text.data ? text : bytes_of(""));
+}
+
+static json *read_bytes(decoder *self, bytes data) {
+    buffer text = {0};
+    base64_encode(&text, data, BASE64_PADDED);
+    json *value = text.failed ? NULL : new_text(self, buffer_bytes(&text));
+    buffer_free(&text);
+    return value;
+}
+
+static json *read_number(decoder *self, uint64_t bits, const field_path *path) {
+    double real = 0;
+    memcpy(&real, &bits, sizeof real);
+    return isfinite(real) ? schema_new_number(self->arena, real)
+                          : refuse(self, path, "a number is not finite");
+}
+
+static json *read_time(decoder *self, bool is_micro, bytes message, const field_path *path) {
+    wire_field parts[] = {{.type = WIRE_VARINT}, {.type = WIRE_VARINT}};
+    if (!wire_read_message(parts, COUNT_OF(parts), message))
+        return refuse(self, path, MALFORMED);
+    int64_t seconds = (int64_t)parts[WIRE_TIME_SECONDS - 1].bits;
+    int64_t fraction =
+        is_micro ? (int32_t)parts[WIRE_TIME_NANOSECONDS - 1].bits / GO_NANOSECONDS_PER_MICROSECOND
+                 : 0;
+    if (seconds < EARLIEST_SECONDS || seconds > LATEST_SECONDS || fraction < 0 ||
+        fraction >= MICROSECONDS_PER_SECOND)
+        return refuse(self, path, "a time is out of range");
+    if (message.length == 0 || (seconds == GO_ZERO_TIME_SECONDS && fraction == 0))
+        return json_new_null(self->arena);
+
+    int64_t unix_us = seconds * MICROSECONDS_PER_SECOND + fraction;
+    timestamp utc = is_micro ? timestamp_microseconds(unix_us) : timestamp_seconds(unix_us);
+    return json_new_text(self->arena, utc.text);
+}
+
+static json *read_quantity(decoder *self, bytes message, const field_path *path) {
+    wire_field part = {.type = WIRE_BYTES, .data = bytes_of("0")};
+    if (!wire_read_message(&part, 1, message))
+        return refuse(self, path, MALFORMED);
+    json *spelling = new_text(self, part.data);
+    if (!spelling)
+        return NULL;
+    quantity amount;
+    if (!quantity_parse(&amount, spelling->text))
+        return refuse(self, path, "expected a quantity");
+    return amount.keeps_spelling ? spelling
+                                 : json_new_text(self->arena, quantity_to_text(&amount).text);
+}
+
+static json *read_int_or_string(decoder *self, bytes message, const field_path *path) {
+    wire_field parts[] = {{.type = WIRE_VARINT}, {.type = WIRE_VARINT}, {.type = WIRE_BYTES}};
+    if (!wire_read_message(parts, COUNT_OF(parts), message))
+        return refuse(self, path, MALFORMED);
+    switch (parts[WIRE_CHOICE_IS_STRING - 1].bits) {
+    case 0:
+        return json_new_integer(self->arena, (int32_t)parts[WIRE_CHOICE_INTEGER - 1].bits);
+    case 1:
+        return new_text(self, parts[WIRE_CHOICE_STRING - 1].data);
+    default:
+        return refuse(self, path, "expected an integer or a string");
+    }
+}
+
+static bool fits_depth(const json *value, size_t room) {
+    if (room == 0)
+        return value->type != JSON_ARRAY && value->type != JSON_OBJECT;
+    JSON_EACH_ITEM(item, value) {
+        if (!fits_depth(item, room - 1))
+            return false;
+    }
+    JSON_EACH_MEMBER(member, value) {
+        if (!fits_depth(member->value, room - 1))
+            return false;
+    }
+    return true;
+}
+
+static json *read_raw_json(decoder *self, bytes message, const field_path *path) {
+    wire_field part = {.type = WIRE_BYTES};
+    if (!wire_read_message(&part, 1, message))
+        return refuse(self, path, MALFORMED);
+    if (part.data.length == 0)
+        return json_new_null(self->arena);
+
+    json *value = NULL;
+    lw_error *err = json_parse(&value, self->arena, part.data);
+    if (lw_error_is(err, LW_ERROR_BAD_INPUT))
+        refuse(self, path, lw_error_message(err));
+    lw_error_free(err);
+    if (value && !fits_depth(value, JSON_MAX_DEPTH - self->depth))
+        return refuse(self, path, "nested too deeply");
+    return value;
+}
+
+static bool read_item(decoder *self, json *list, const schema *type, const wire_field *field,
+                      const field_path *path) {
+    bool is_packed = field->type == WIRE_BYTES &&
+                     (type->element->type == SCHEMA_INT32 || type->element->type == SCHEMA_INT64);
+    if (!is_packed)
+        return json_append(
+            list, read_value(self, type->element, field, PATH_INDEX(path, json_count(list))));
+
+    for (bytes rest = field->data; rest.length > 0;) {
+        wire_field item = {.type = WIRE_VARINT};
+        if (!wire_read_varint(&item.bits, &rest))
+            return refuse(self, path, MALFORMED);
+        if (!json_append(list, read_value(self, type->element, &item, path)))
+            return false;
+    }
+    return true;
+}
+
+static json *read_wrapped_list(decoder *self, const schema *type, bytes message,
+                               const field_path *path) {
+    json *list = json_new_array(self->arena);
+    while (message.length > 0) {
+        wire_field field;
+        if (!wire_read_field(&field, &message))
+            return refuse(self, path, MALFORMED);
+        if (field.number == WIRE_ONLY_FIELD && !read_item(self, list, type, &field, path))
+            return NULL;
+    }
+    return list;
+}
+
+/* The values of built-in maps are all strings or messages. */
+static bool read_entry(decoder *self, json *map, const schema *type, const wire_field *field,
+                       const field_path *path) {
+    wire_field parts[] = {{.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
+    if (field->type != WIRE_BYTES || !wire_read_message(parts, COUNT_OF(parts), field->data))
+        return refuse(self, path, MALFORMED);
+    const json *key = new_text(self, parts[WIRE_ENTRY_KEY - 1].data);
+    if (!key)
+        return false;
+    json *value =
+        read_value(self, type->element, &parts[WIRE_ENTRY_VALUE - 1], PATH_FIELD(path, key->text));
+    json_append_member(map, key->text, value);
+    return value != NULL;
+}
+
+/* `*value` is what earlier occurrences of the field have given. */
+static bool read_field(decoder *self, json **value, const schema *type, const wire_field *field,
+                       const field_path *path) {
+    bool is_map = type->type == SCHEMA_MAP;
+    if (is_map || (type->type == SCHEMA_LIST && !type->is_wrapped)) {
+        if (self->depth == JSON_MAX_DEPTH)
+            return refuse(self, path, "nested too deeply");
+        if (!*value)
+            *value = json_new(self->arena, is_map ? JSON_OBJECT : JSON_ARRAY);
+        self->depth++;
+        bool is_read = is_map ? read_entry(self, *value, type, field, path)
+                              : read_item(self, *value, type, field, path);
+        self->depth--;
+        return is_read;
+    }
+    if (*value && (type->type == SCHEMA_STRUCT || type->is_wrapped || type->alternatives))
+        return refuse(self, path, "the field appears twice");
+    *value = read_value(self, type, field, path);
+    return *value != NULL;
+}
+
+static const int16_t *next_step(const int16_t *step) {
+    if (*step++ >= 0)
+        return step;
+    while (*step != SCHEMA_WIRE_END)
+        step = next_step(step);
+    return step + 1;
+}
+
+static uint32_t step_number(const schema_field *fields, const int16_t *step) {
+    return *step >= 0 ? fields[*step].number : (uint32_t)SCHEMA_WIRE_NEST(*step);
+}
+
+/* Fields nearly always come in the order of the steps, so each search goes on from the last. */
+static bool read_steps(decoder *self, json **values, const schema_field *fields,
+                       const int16_t *steps, bytes message, const field_path *path) {
+    const int16_t *step = steps;
+    while (message.length > 0) {
+        wire_field field;
+        if (!wire_read_field(&field, &message))
+            return refuse(self, path, MALFORMED);
+        if (*step == SCHEMA_WIRE_END || step_number(fields, step) > field.number)
+            step = steps;
+        while (*step != SCHEMA_WIRE_END && step_number(fields, step) < field.number)
+            step = next_step(step);
+        if (*step == SCHEMA_WIRE_END || step_number(fields, step) != field.number)
+            continue;
+
+        if (*step < 0 && field.type != WIRE_BYTES)
+            return refuse(self, path, WRONG_TYPE);
+        if (*step < 0 ? !read_steps(self, values, fields, step + 1, field.data, path)
+                      : !read_field(self, &values[*step], fields[*step].schema, &field,
+                                    PATH_FIELD(path, fields[*step].name)))
+            return false;
+    }
+    return true;
+}
+
+static json *read_union(decoder *self, const schema *type, bytes message, const field_path *path) {
+    static const int16_t steps[] = {0, 1, SCHEMA_WIRE_END};
+    json *values[SCHEMA_ALTERNATIVE_COUNT] = {0};
+    if (!read_steps(self, values, type->alternatives, steps, message, path))
+        return NULL;
+    if (values[1] || values[0])
+        return values[1] ? values[1] : values[0];
+    return type->alternatives[0].is_pointer ? json_new_null(self->arena)
+                                            : json_new_boolean(self->arena, false);
+}
+
+/* A list with no items was never appended to, and so is nil in Go. */
+static json *finish_field(decoder *self, const schema_field *field, json *value) {
+    if (!value ||
+        (value->type == JSON_ARRAY && value->length == 0 && field->schema->type == SCHEMA_LIST))
+        return schema_unset_field(self->arena, field);
+    if (field->schema->type == SCHEMA_MAP)
+        json_sort_members(value);
+    return schema_field_omits(field, value) ? NULL : value;
+}
+
+static json *read_struct(decoder *self, const schema *type, bytes message, const field_path *path) {
+    if (self->depth == JSON_MAX_DEPTH)
+        return refuse(self, path, "nested too deeply");
+    json *values[SCHEMA_MOST_WIRE_FIELDS];
+    memset((void *)values, 0, type->field_count * sizeof(json *));
+    self->depth++;
+    bool is_read = read_steps(self, values, type->fields, type->wire, message, path);
+    self->depth--;
+    if (!is_read)
+        return NULL;
+
+    json *object = json_new_object(self->arena);
+    for (size_t i = 0; i < type->field_count; i++) {
+        const schema_field *field = &type->fields[i];
+        if (values[i] || !schema_field_omits_zero_value(field))
+            json_append_member(object, field->name, finish_field(self, field, values[i]));
+    }
+    return object;
+}
+
+static wire_type wire_type_of(const schema *type) {
+    if (type->type == SCHEMA_BOOLEAN || type->type == SCHEMA_INT32 || type->type == SCHEMA_INT64)
+        return WIRE_VARINT;
+    return type->type == SCHEMA_NUMBER ? WIRE_FIXED64 : WIRE_BYTES;
+}
+
+static json *read_value(decoder *self, const schema *type, const wire_field *field,
+                        const field_path *path) {
+    if (field->type != wire_type_of(type))
+        return refuse(self, path, WRONG_TYPE);
+    switch (type->type) {
+    case SCHEMA_ANY:
+        return type->alternatives ? read_union(self, type, field->data, path)
+                                  : read_raw_json(self, field->data, path);
+    case SCHEMA_BOOLEAN:
+        return json_new_boolean(self->arena, field->bits != 0);
+    case SCHEMA_INT32:
+        return json_new_integer(self->arena, (int32_t)field->bits);
+    case SCHEMA_INT64:
+        return json_new_integer(self->arena, (int64_t)field->bits);
+    case SCHEMA_NUMBER:
+        return read_number(self, field->bits, path);
+    case SCHEMA_STRING:
+        return new_text(self, field->data);
+    case SCHEMA_BYTES:
+        return read_bytes(self, field->data);
+    case SCHEMA_TIME:
+    case SCHEMA_MICRO_TIME:
+        return read_time(self, type->type == SCHEMA_MICRO_TIME, field->data, path);
+    case SCHEMA_QUANTITY:
+        return read_quantity(self, field->data, path);
+    case SCHEMA_INT_OR_STRING:
+        return read_int_or_string(self, field->data, path);
+    case SCHEMA_LIST:
+        return read_wrapped_list(self, type, field->data, path);
+    default:
+        return read_struct(self, type, field->data, path);
+    }
+}
+
+lw_error *protobuf_decode_message(json **out, arena *arena, const schema *type, bytes message) {
+    decoder self = {.arena = arena};
+    json *value = read_value(&self, type, &(wire_field){.type = WIRE_BYTES, .data = message}, NULL);
+    *out = arena->failed ? NULL : value;
+    return *out || self.error ? self.error : error_out_of_memory();
+}

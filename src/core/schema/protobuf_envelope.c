@@ -1,0 +1,193 @@
+/* What goes around a message: the envelope that names its kind, and the frames of a watch. */
+#include "schema/protobuf.h"
+
+#include "errors.h"
+#include "schema/builtin.h"
+#include "schema/wire.h"
+
+enum {
+    ENVELOPE_NAMES = 1,
+    ENVELOPE_MESSAGE = 2,
+    ENVELOPE_CONTENT_ENCODING = 3,
+    ENVELOPE_CONTENT_TYPE = 4,
+    NAMES_API_VERSION = 1,
+    NAMES_KIND = 2,
+    LIST_METADATA = 1,
+    LIST_ITEMS = 2,
+    EVENT_TYPE = 1,
+    EVENT_OBJECT = 2,
+    FRAME_HEADING_SIZE = 4,
+};
+
+static const char magic[] = "k8s"; /* with its NUL */
+
+static const schema *find_type(const char *api_version, const char *kind) {
+    const schema *type = builtin_schema(api_version, kind);
+    return type && type->wire ? type : NULL;
+}
+
+static lw_error *unsupported(const char *api_version, const char *kind) {
+    return lw_error_new(LW_ERROR_BAD_INPUT,
+                        "the kind \"%.100s\" of version \"%.100s\" has no protobuf form", kind,
+                        api_version);
+}
+
+static lw_error *malformed(const char *what) {
+    return lw_error_new(LW_ERROR_BAD_INPUT, "invalid protobuf: %s is malformed or cut short", what);
+}
+
+bool protobuf_supports(const char *api_version, const char *kind) {
+    return find_type(api_version, kind) != NULL;
+}
+
+bool protobuf_has_envelope(bytes data) {
+    return data.length >= sizeof magic && memcmp(data.data, magic, sizeof magic) == 0;
+}
+
+static void write_envelope_start(buffer *out, const char *api_version, const char *kind) {
+    buffer_append(out, magic, sizeof magic);
+    size_t start = wire_open(out, ENVELOPE_NAMES);
+    wire_write_bytes(out, NAMES_API_VERSION, bytes_of(api_version));
+    wire_write_bytes(out, NAMES_KIND, bytes_of(kind));
+    wire_close(out, start);
+}
+
+static void write_envelope_end(buffer *out) {
+    wire_write_heading(out, ENVELOPE_CONTENT_ENCODING, 0);
+    wire_write_heading(out, ENVELOPE_CONTENT_TYPE, 0);
+}
+
+static void write_nested(buffer *out, uint32_t number, const schema *type, const json *value) {
+    size_t start = wire_open(out, number);
+    protobuf_encode_message(out, type, value);
+    wire_close(out, start);
+}
+
+lw_error *protobuf_encode(buffer *out, const json *object) {
+    const char *api_version = json_text_at(object, "apiVersion");
+    const char *kind = json_text_at(object, "kind");
+    const schema *type = find_type(api_version, kind);
+    if (!type)
+        return unsupported(api_version, kind);
+    write_envelope_start(out, api_version, kind);
+    write_nested(out, ENVELOPE_MESSAGE, type, object);
+    write_envelope_end(out);
+    return out->failed ? error_out_of_memory() : NULL;
+}
+
+static json *name_or(arena *arena, bytes name, const char *otherwise) {
+    return json_new_text_from_bytes(arena, name.length > 0 ? name : bytes_of(otherwise));
+}
+
+lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const char *api_version,
+                                    const char *kind) {
+    *out = NULL;
+    if (!protobuf_has_envelope(data))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "invalid protobuf: it does not start with k8s\\0");
+    wire_field parts[] = {{.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
+    wire_field names[] = {{.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
+    bytes envelope = {data.data + sizeof magic, data.length - sizeof magic};
+    if (envelope.length == 0 || !wire_read_message(parts, COUNT_OF(parts), envelope) ||
+        !wire_read_message(names, COUNT_OF(names), parts[ENVELOPE_NAMES - 1].data))
+        return malformed("the envelope");
+
+    json *given_version = name_or(arena, names[NAMES_API_VERSION - 1].data, api_version);
+    json *given_kind = name_or(arena, names[NAMES_KIND - 1].data, kind);
+    if (arena->failed)
+        return error_out_of_memory();
+    const schema *type = find_type(given_version->text, given_kind->text);
+    if (!type)
+        return unsupported(given_version->text, given_kind->text);
+
+    json *object = NULL;
+    lw_error *err = protobuf_decode_message(&object, arena, type, parts[ENVELOPE_MESSAGE - 1].data);
+    if (err)
+        return err;
+    json_set(object, "apiVersion", given_version);
+    json_set(object, "kind", given_kind);
+    if (arena->failed)
+        return error_out_of_memory();
+    *out = object;
+    return NULL;
+}
+
+lw_error *protobuf_decode(json **out, arena *arena, bytes data) {
+    return protobuf_decode_expecting(out, arena, data, "", "");
+}
+
+void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item) {
+    write_nested(out, LIST_ITEMS, item_type, item);
+}
+
+size_t protobuf_list_item_size(buffer *scratch, const schema *item_type, const json *item) {
+    size_t start = scratch->length;
+    protobuf_write_list_item(scratch, item_type, item);
+    size_t size = scratch->length - start;
+    if (!scratch->failed)
+        scratch->length = start;
+    return size;
+}
+
+void protobuf_write_list_start(buffer *out, const char *api_version, const char *list_kind,
+                               const json *list_metadata, size_t items_size) {
+    const schema *type = schema_find_field(builtin_schema("v1", "List"), "metadata")->schema;
+    buffer metadata = {0};
+    write_nested(&metadata, LIST_METADATA, type, list_metadata);
+
+    write_envelope_start(out, api_version, list_kind);
+    wire_write_heading(out, ENVELOPE_MESSAGE, metadata.length + items_size);
+    buffer_append(out, metadata.data, metadata.length);
+    out->failed |= metadata.failed;
+    buffer_free(&metadata);
+}
+
+void protobuf_write_list_end(buffer *out) {
+    write_envelope_end(out);
+}
+
+void protobuf_write_watch_event(buffer *out, const char *type, bytes object) {
+    size_t frame = out->length;
+    buffer_append(out, (const char[FRAME_HEADING_SIZE]){0}, FRAME_HEADING_SIZE);
+    wire_write_bytes(out, EVENT_TYPE, bytes_of(type));
+    size_t start = wire_open(out, EVENT_OBJECT);
+    wire_write_bytes(out, WIRE_ONLY_FIELD, object);
+    wire_close(out, start);
+    if (out->failed)
+        return;
+    size_t length = out->length - frame - FRAME_HEADING_SIZE;
+    for (size_t i = FRAME_HEADING_SIZE; i > 0; i--, length >>= 8)
+        out->data[frame + i - 1] = (char)length;
+}
+
+size_t protobuf_watch_frame_size(bytes stream) {
+    if (stream.length < FRAME_HEADING_SIZE)
+        return 0;
+    size_t length = 0;
+    for (size_t i = 0; i < FRAME_HEADING_SIZE; i++)
+        length = length << 8 | (unsigned char)stream.data[i];
+    return length > SIZE_MAX - FRAME_HEADING_SIZE ? SIZE_MAX : FRAME_HEADING_SIZE + length;
+}
+
+lw_error *protobuf_decode_watch_event(json **out, arena *arena, bytes frame) {
+    *out = NULL;
+    if (frame.length == 0 || protobuf_watch_frame_size(frame) != frame.length)
+        return malformed("a watch frame");
+    wire_field parts[] = {{.type = WIRE_BYTES, .data = bytes_of("")}, {.type = WIRE_BYTES}};
+    wire_field raw = {.type = WIRE_BYTES};
+    bytes message = {frame.data + FRAME_HEADING_SIZE, frame.length - FRAME_HEADING_SIZE};
+    if (!wire_read_message(parts, COUNT_OF(parts), message) ||
+        !wire_read_message(&raw, 1, parts[EVENT_OBJECT - 1].data))
+        return malformed("a watch event");
+
+    json *object = NULL;
+    lw_error *err = protobuf_decode(&object, arena, raw.data);
+    if (err)
+        return err;
+    json *event = json_new_object(arena);
+    json_append_member(event, "object", object);
+    json_append_member(event, "type", json_new_text_from_bytes(arena, parts[EVENT_TYPE - 1].data));
+    if (arena->failed)
+        return error_out_of_memory();
+    *out = event;
+    return NULL;
+}
