@@ -16,6 +16,11 @@ def pytest_addoption(parser):
         default=os.environ.get("CI") == "true",
         help="make any skip a failure (the default when CI=true)",
     )
+    parser.addoption(
+        "--check-rows",
+        action="store_true",
+        help="compare the reference with a second reference, to show that rows are repeatable",
+    )
 
 
 @pytest.hookimpl(wrapper=True)

@@ -51,6 +51,7 @@ class Watch:
 
     def __init__(self, connection: http.client.HTTPConnection) -> None:
         self._connection = connection
+        self._socket = connection.sock
         self.stream = connection.getresponse()
         self.status = self.stream.status
         self.headers = self.stream.headers
@@ -68,6 +69,10 @@ class Watch:
         if not (line := self.stream.readline()):
             raise StopIteration
         return json.loads(line)
+
+    def set_timeout(self, seconds: float) -> None:
+        """How long a silence may last before reading raises TimeoutError."""
+        self._socket.settimeout(seconds)
 
     def take(self, count: int) -> list[Json]:
         events = [event for _, event in zip(range(count), self, strict=False)]
@@ -170,7 +175,8 @@ class Api:
         if pairs:
             path += ("&" if "?" in path else "?") + urllib.parse.urlencode(pairs, doseq=True)
         if body is not None and not isinstance(body, bytes):
-            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+            text = body if isinstance(body, str) else json.dumps(body, separators=(",", ":"))
+            body = text.encode()
         content_type = None if body is None else "application/json"
         merged = {"Content-Type": content_type, **self.headers, **(headers or {})}
         present = {name: value for name, value in merged.items() if value is not None}

@@ -2,13 +2,15 @@
 
 import base64
 import contextlib
+import http.client
 import json
 from pathlib import Path
 
+from .api import Json
 from .cluster import Cluster
 from .peers import peer
 from .process import Process, free_port, run
-from .wait import wait_until
+from .wait import PATIENCE, wait_until
 
 STARTUP_PATIENCE = 180.0
 
@@ -40,6 +42,15 @@ class Etcd:
     def __exit__(self, *_: object) -> None:
         self.process.kill()
 
+    def call(self, method: str, request: Json) -> Json:
+        """Calls a method, such as kv/range, through etcd's JSON gateway."""
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=PATIENCE)
+        with contextlib.closing(connection):
+            connection.request("POST", f"/v3/{method}", json.dumps(request))
+            answer = connection.getresponse()
+            assert answer.status == 200, answer.read()
+            return json.load(answer)
+
 
 class Reference(Cluster):
     """`flags` go to kube-apiserver. `with` starts and stops both processes."""
@@ -63,6 +74,11 @@ class Reference(Cluster):
 
     def __exit__(self, *_: object) -> None:
         self._processes.close()
+
+    def compact(self) -> None:
+        """Compacts etcd. Only Events show it at once: all other kinds are served from a cache."""
+        revision = self.etcd.call("kv/range", {"key": "AA=="})["header"]["revision"]
+        self.etcd.call("kv/compaction", {"revision": revision, "physical": True})
 
     def _arguments(self, port: int) -> list[object]:
         return [
