@@ -9,7 +9,8 @@ enum {
 static const schema untyped = {.type = SCHEMA_ANY};
 
 static shape_kind kind_of(const schema *schema) {
-    if (schema->is_atomic)
+    /* A built-in type that holds any JSON, such as RawExtension, is opaque. */
+    if (schema->is_atomic || (schema->type == SCHEMA_ANY && schema->name))
         return SHAPE_WHOLE;
     if (schema->type == SCHEMA_LIST)
         return schema->list_type == SCHEMA_LIST_ATOMIC ? SHAPE_WHOLE : SHAPE_LIST;

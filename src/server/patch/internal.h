@@ -12,13 +12,14 @@ json *patch_drop_null_members(json *value);
 
 typedef struct strategic_merge {
     arena *arena;
-    size_t steps; /* members and items visited */
+    int repeats;  /* how many of the enclosing list items the patch has named before */
+    size_t steps; /* members and items visited within such items */
 } strategic_merge;
 
 /* The reference answers most faults of a strategic merge patch with a 500 that has no reason. */
 #define strategic_fault(...) error_with_code(500, "", __VA_ARGS__)
 
-/* Fails once a patch has cost more than any that names each list item once. */
+/* A patch may name one list item many times, at a cost that is not linear. This bounds it. */
 lw_error *strategic_spend(strategic_merge *self, size_t steps);
 
 /* Edits in place. NULL if `value` itself holds a $patch, which has nothing to act on. */

@@ -8,9 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    NOWHERE = -1,
-    /* Indexing and sorting an item costs as much as passing over this many members. */
-    STEPS_PER_ITEM = 4,
+    NOWHERE = -1
 };
 
 /* One list field being merged. */
@@ -35,8 +33,12 @@ static const json *identity_of(const list_merge *self, const json *item) {
     return self->merge_key ? json_get(item, self->merge_key) : item;
 }
 
+/* No string holds the byte FF, so 80 and "80" get different keys. */
 static const char *key_of(const list_merge *self, const json *item) {
-    return json_to_text(self->arena, identity_of(self, item));
+    const json *identity = identity_of(self, item);
+    if (json_is(identity, JSON_STRING))
+        return identity->text;
+    return arena_printf(self->arena, "\xff%s", json_to_text(self->arena, identity));
 }
 
 /* An object from each key to where it first is in `list`. */
@@ -173,15 +175,21 @@ static lw_error *merge_items(strategic_merge *merge, json *list, const json *pat
     list_merge self = list_merge_of(merge, field);
     int64_t stored_count = list->length;
     const json *index = index_list(&self, concatenate(self.arena, list, patch));
+    bool *is_named = arena_zeroed(self.arena, list->length + json_count(patch) + 1, sizeof(bool));
     JSON_EACH_ITEM(item, patch) {
         json *position = json_get(index, key_of(&self, item));
         if (position->integer == stored_count + (int64_t)item_index) {
             position->integer = list->length;
+            is_named[list->length] = true;
             json_append(list, item);
             continue;
         }
+        int repeats = merge->repeats;
+        merge->repeats += is_named[position->integer];
+        is_named[position->integer] = true;
         lw_error *err = strategic_merge_object(merge, &list->items[position->integer], item,
                                                field->schema->element);
+        merge->repeats = repeats;
         if (err)
             return err;
     }
@@ -193,7 +201,7 @@ static lw_error *merge_list(strategic_merge *merge, json **list, json **unarrang
                             const schema_field *field) {
     list_merge self = list_merge_of(merge, field);
     const json *first = NULL;
-    lw_error *err = strategic_spend(merge, json_count(*list) * STEPS_PER_ITEM);
+    lw_error *err = strategic_spend(merge, json_count(*list));
     if (!err)
         err = check_types(&first, &self, *list, patch);
     if (!err && self.merge_key)
@@ -229,7 +237,7 @@ lw_error *strategic_delete_from_list(strategic_merge *merge, json **list, json *
         return err;
     if (json_is(first, JSON_OBJECT)) /* the reference forgets what it was asked */
         return strategic_merge_list(merge, list, unwanted, field);
-    err = strategic_spend(merge, json_count(*list) * STEPS_PER_ITEM);
+    err = strategic_spend(merge, json_count(*list));
     *list = without_items(&self, *list, unwanted);
     return err;
 }
@@ -268,7 +276,7 @@ lw_error *strategic_merge_list_in_order(strategic_merge *merge, json **list, jso
     list_merge self = list_merge_of(merge, field);
     json *stored = *list;
     const json *first = NULL;
-    lw_error *err = strategic_spend(merge, json_count(stored) * STEPS_PER_ITEM);
+    lw_error *err = strategic_spend(merge, json_count(stored));
     if (!err)
         err = check_order(&self, patch, order);
     if (!err)

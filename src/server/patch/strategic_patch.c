@@ -8,11 +8,11 @@
 #define DELETE_FROM_LIST "$deleteFromPrimitiveList"
 
 enum {
-    MOST_STEPS = 4000000
+    MOST_STEPS = 100000
 };
 
 lw_error *strategic_spend(strategic_merge *self, size_t steps) {
-    self->steps += steps;
+    self->steps += self->repeats > 0 ? steps : 0;
     if (self->steps <= MOST_STEPS)
         return NULL;
     return error_with_code(413, "RequestEntityTooLarge",
