@@ -57,8 +57,9 @@ format:
 	tools/lint --format
 
 schema:
-	tools/setup format outside
-	PYTHONPATH=tests/outside $(PYTHON) tools/with_reference.py tools/schemagen/run
+	tools/setup outside
+	PYTHONPATH=tests/outside $(PYTHON) tools/with_reference.py \
+	  sh -c 'cd tools/schemagen && go run . "$$KUBECONFIG" ../../src/core/schema/builtin_table.c'
 
 clean:
 	rm -rf build
