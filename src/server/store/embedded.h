@@ -1,6 +1,7 @@
 /* Stores that live inside this process: on LMDB in a folder, or in memory. */
 #pragma once
 
+#include "buffer.h"
 #include "store/store.h"
 
 /* The reason with which a folder that is open elsewhere is refused. */
@@ -30,3 +31,28 @@ typedef struct embedded_status {
 
 /* Suspends. */
 lw_error *embedded_get_status(embedded_status *out, store *self);
+
+/* Suspends. Rewrites the file without its free pages. Reads, writes and watches go on meanwhile. */
+lw_error *embedded_defragment(store *self);
+
+/* The keys at one revision, as one file that is made piece by piece. All three suspend. */
+typedef struct embedded_backup embedded_backup;
+
+lw_error *embedded_backup_start(embedded_backup **out, store *self);
+
+/* Appends a bounded piece to `out`. */
+lw_error *embedded_backup_next(buffer *out, bool *is_last, embedded_backup *self);
+
+/* Frees it, whole or not. */
+void embedded_backup_end(embedded_backup *self);
+
+typedef struct backup_source {
+    /* The next piece, valid until the next call; empty at the end. It may suspend. */
+    lw_error *(*read)(bytes *out, void *context);
+    void *context;
+} backup_source;
+
+/* Suspends. Replaces every key with those of a backup, or changes nothing. Each key gets a revision
+ * above any that the store or the backup has had, the store is compacted at the last of them, and
+ * every watch is lost. A backup that is not whole and sound is LW_ERROR_BAD_INPUT. */
+lw_error *embedded_restore(store *self, backup_source source);

@@ -12,7 +12,7 @@ enum {
     SLACK_DIVISOR = 16,
 };
 
-static bool needs_sweep(const embedded *self) {
+bool embedded_needs_sweep(const embedded *self) {
     const change_log *log = &self->index.log;
     return log->count > 0 && change_log_at(log, 0)->revision <= self->compacted_revision;
 }
@@ -75,10 +75,11 @@ static int64_t choose_revision(const embedded *self) {
     int64_t too_old_us = self->history_age_us > 0 ? clock_unix_us() - self->history_age_us : -1;
 
     const change_log *log = &self->index.log;
+    int64_t floor = embedded_backup_floor(self, &(int64_t){0});
     int64_t revision = 0;
     for (size_t i = 0; i < log->count; i++) {
         const key_version *version = change_log_at(log, i);
-        if (excess <= 0 && version->unix_us > too_old_us)
+        if (version->revision > floor || (excess <= 0 && version->unix_us > too_old_us))
             break;
         excess -= version_history_bytes(version);
         revision = version->revision;
@@ -87,10 +88,17 @@ static int64_t choose_revision(const embedded *self) {
 }
 
 int64_t embedded_compaction_due(const embedded *self) {
-    if (needs_sweep(self) || has_too_many_bytes(self))
-        return 0;
-    const change_log *log = &self->index.log;
     int64_t due_us = 0;
+    if (self->defragmentation)
+        return INT64_MAX;
+    if (embedded_needs_sweep(self))
+        return 0;
+    if (embedded_backup_floor(self, &due_us) == self->compacted_revision)
+        return due_us;
+    if (has_too_many_bytes(self))
+        return 0;
+
+    const change_log *log = &self->index.log;
     if (self->history_age_us <= 0 || log->count == 0 ||
         __builtin_add_overflow(change_log_at(log, 0)->unix_us, self->history_age_us, &due_us) ||
         __builtin_add_overflow(due_us, self->history_age_us / SLACK_DIVISOR, &due_us))
@@ -99,7 +107,7 @@ int64_t embedded_compaction_due(const embedded *self) {
 }
 
 lw_error *embedded_compaction_step(embedded *self) {
-    return needs_sweep(self) ? sweep(self) : mark(self, choose_revision(self));
+    return embedded_needs_sweep(self) ? sweep(self) : mark(self, choose_revision(self));
 }
 
 typedef struct compaction {
@@ -112,10 +120,10 @@ static lw_error *advance(embedded *self, void *argument) {
     if (request->revision > self->revision)
         return store_future_error(request->revision, self->revision);
     lw_error *err = mark(self, request->revision);
-    if (!err && needs_sweep(self))
+    bool may_sweep = !self->defragmentation;
+    if (!err && may_sweep && embedded_needs_sweep(self))
         err = sweep(self);
-    request->is_done =
-        !needs_sweep(self) || change_log_seek(&self->index.log, request->revision) == 0;
+    request->is_done = !may_sweep || change_log_seek(&self->index.log, request->revision) == 0;
     return err;
 }
 

@@ -437,6 +437,10 @@ lw_error *data_file_install(data_file *self) {
     return NULL;
 }
 
+lw_error *data_file_failure(const data_file *self) {
+    return error_copy(self->failure);
+}
+
 void data_file_close(data_file *self) {
     if (!self)
         return;

@@ -25,6 +25,10 @@ lw_error *data_file_sync(data_file *self);
  * If it fails, the old file is still in place. */
 lw_error *data_file_install(data_file *self);
 
+/* What keeps the file from taking commits, if anything does: for one, an installation that happened
+ * but may not last. */
+lw_error *data_file_failure(const data_file *self);
+
 /* Removes a draft. Does nothing to NULL. */
 void data_file_close(data_file *self);
 

@@ -29,6 +29,7 @@ static void close_store(store *base) {
     embedded *self = embedded_of(base);
     worker_stop(&self->reader);
     worker_stop(&self->writer);
+    embedded_cancel_defragmentation(self);
     key_index_free(&self->index);
     data_file_close(self->file);
     if (self->folder_lock >= 0)
@@ -62,14 +63,15 @@ static bool index_record(void *index, const stored_record *record) {
     return true;
 }
 
-lw_error *embedded_load(key_index *out, int64_t *revision, data_file *file) {
-    lw_error *err = data_file_scan(file, 0, index_record, out);
-    const change_log *log = &out->log;
+static lw_error *load(embedded *self) {
+    lw_error *err = data_file_scan(self->file, 0, index_record, &self->index);
+    const change_log *log = &self->index.log;
     int64_t last = log->count > 0 ? change_log_at(log, log->count - 1)->revision : FIRST_REVISION;
 
     /* The last change is gone if it was a deletion and has been compacted. */
-    int64_t compacted = data_file_compacted_revision(file);
-    *revision = last > compacted ? last : compacted;
+    int64_t compacted = data_file_compacted_revision(self->file);
+    self->compacted_revision = compacted;
+    self->revision = last > compacted ? last : compacted;
     return err;
 }
 
@@ -129,15 +131,11 @@ lw_error *embedded_open(store **out, const embedded_options *options) {
     list_init(&self->watches);
     list_init(&self->backups);
 
-    int64_t revision = 0;
     lw_error *err = open_file(self);
     if (!err)
-        err = embedded_load(&self->index, &revision, self->file);
-    if (!err) {
-        self->revision = revision;
-        self->compacted_revision = data_file_compacted_revision(self->file);
+        err = load(self);
+    if (!err)
         err = worker_start(&self->reader, "store-reader", embedded_run_reader, self);
-    }
     if (!err)
         err = worker_start(&self->writer, "store-writer", embedded_run_writer, self);
     if (err)

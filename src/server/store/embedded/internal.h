@@ -44,7 +44,9 @@ struct embedded {
     list watches;
     list backups;
     struct defragmentation *defragmentation; /* NULL unless one is under way */
-    int64_t upkeep_resumes_us;               /* Unix time; upkeep rests after a failure */
+    bool is_restoring;                       /* never both: a folder has one draft */
+    int64_t files_replaced;
+    int64_t upkeep_resumes_us; /* Unix time; upkeep rests after a failure */
 };
 
 static inline embedded *embedded_of(store *base) {
@@ -55,9 +57,6 @@ static inline embedded *embedded_of(store *base) {
 
 /* Refuses a store of another back end. */
 lw_error *embedded_cast(embedded **out, store *base);
-
-/* Builds the index of `file`, and finds its revision. */
-lw_error *embedded_load(key_index *out, int64_t *revision, data_file *file);
 
 /* read.c */
 
@@ -100,3 +99,18 @@ lw_error *embedded_compact(store *base, int64_t revision);
 /* On the writer: the Unix time at which compaction next has work, and one step of that work. */
 int64_t embedded_compaction_due(const embedded *self);
 lw_error *embedded_compaction_step(embedded *self);
+
+bool embedded_needs_sweep(const embedded *self);
+
+/* defragment.c, on the writer */
+
+/* Whether a store in memory should give some back. */
+bool embedded_should_shrink(const embedded *self);
+lw_error *embedded_defragment_step(embedded *self);
+void embedded_cancel_defragmentation(embedded *self);
+
+/* backup.c, on the writer */
+
+/* The revision beyond which compaction would break a backup, or INT64_MAX; and the Unix time at
+ * which that backup has had its chance. */
+int64_t embedded_backup_floor(const embedded *self, int64_t *until_us);

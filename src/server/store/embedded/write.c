@@ -182,7 +182,7 @@ void embedded_upkeep_failed(embedded *self, lw_error *err) {
 }
 
 static int64_t upkeep_due(const embedded *self) {
-    int64_t compaction = embedded_compaction_due(self);
+    int64_t compaction = embedded_should_shrink(self) ? 0 : embedded_compaction_due(self);
     int64_t expiry = expiry_heap_soonest(&self->index.expiries);
     int64_t due = compaction < expiry ? compaction : expiry;
     return due > self->upkeep_resumes_us ? due : self->upkeep_resumes_us;
@@ -190,9 +190,13 @@ static int64_t upkeep_due(const embedded *self) {
 
 static void do_upkeep(embedded *self) {
     int64_t now_us = clock_unix_us();
-    if (now_us < self->upkeep_resumes_us || now_us < embedded_compaction_due(self))
+    if (now_us < self->upkeep_resumes_us)
         return;
-    lw_error *err = embedded_compaction_step(self);
+    lw_error *err = NULL;
+    if (now_us >= embedded_compaction_due(self))
+        err = embedded_compaction_step(self);
+    else if (embedded_should_shrink(self))
+        err = embedded_defragment_step(self);
     if (err)
         embedded_upkeep_failed(self, err);
 }

@@ -1,0 +1,201 @@
+#include "store/admin.h"
+
+#include "base64.h"
+#include "clock.h"
+#include "errors.h"
+#include "net/url.h"
+
+enum {
+    BAD_REQUEST = 400,
+    NOT_FOUND = 404,
+    CONFLICT = 409,
+    GONE = 410,
+};
+
+typedef struct request {
+    arena *arena;
+    store *store;
+    const json *parameters;
+    int64_t revision; /* the parameter, or 0 */
+    backup_source body;
+} request;
+
+/* "" if it is absent. */
+static const char *parameter(const request *self, const char *name) {
+    return json_text(json_item(json_get(self->parameters, name), 0));
+}
+
+static const char *to_base64(arena *arena, bytes data, base64_style style) {
+    buffer text = {0};
+    base64_encode(&text, data, style);
+    const char *kept = arena_string(arena, buffer_text(&text));
+    buffer_free(&text);
+    return kept;
+}
+
+static lw_error *run_status(json **out, const request *self) {
+    embedded_status status = {0};
+    lw_error *err = embedded_get_status(&status, self->store);
+    *out = json_build(self->arena,
+                      "{revision: %I, compactedRevision: %I, keys: %I, liveBytes: %I,"
+                      " historyBytes: %I, fileBytes: %I, commits: %I, writes: %I,"
+                      " commitMicroseconds: %I}",
+                      status.revision, status.compacted_revision, status.key_count,
+                      status.live_bytes, status.history_bytes, status.file_bytes, status.commits,
+                      status.writes, status.commit_us);
+    return err;
+}
+
+static json *describe(arena *arena, const store_entry *entry) {
+    return json_build(arena, "{key: %s, revision: %I, bytes: %I, time: %s, user: %s, manager: %s}",
+                      entry->key, entry->revision, (int64_t)entry->value.length,
+                      timestamp_microseconds(entry->origin.unix_us).text, entry->origin.user,
+                      entry->origin.manager);
+}
+
+static lw_error *read_keys(json **out, const request *self, const char *after) {
+    const store_range range = {parameter(self, "prefix"), after, self->revision};
+    store_page page;
+    lw_error *err = store_read(&page, self->store, self->arena, &range);
+    if (err)
+        return err;
+
+    json *keys = json_new_array(self->arena);
+    for (size_t i = 0; i < page.count; i++)
+        json_append(keys, describe(self->arena, &page.entries[i]));
+    /* In base64, because JSON would alter a key that is not UTF-8. */
+    const char *next = NULL;
+    if (page.has_more)
+        next = to_base64(self->arena, bytes_of(page.entries[page.count - 1].key), BASE64_URL);
+    *out = json_build(self->arena, "{revision: %I, keys: %j, continue: %s}", page.revision, keys,
+                      next);
+    return NULL;
+}
+
+static lw_error *run_keys(json **out, const request *self) {
+    buffer after = {0};
+    lw_error *err = base64_decode(&after, bytes_of(parameter(self, "continue")), BASE64_URL)
+                        ? read_keys(out, self, buffer_text(&after))
+                        : lw_error_new(LW_ERROR_BAD_INPUT, "continue is not from an earlier page");
+    buffer_free(&after);
+    return err;
+}
+
+static lw_error *run_get(json **out, const request *self) {
+    const char *key = parameter(self, "key");
+    const store_range range = {.prefix = key, .revision = self->revision, .most = 1};
+    store_page page;
+    lw_error *err = store_read(&page, self->store, self->arena, &range);
+    if (err)
+        return err;
+    if (page.count == 0 || !text_equal(page.entries[0].key, key))
+        return lw_error_new(LW_ERROR_NOT_FOUND, "the store has no key \"%s\"", key);
+    *out = describe(self->arena, &page.entries[0]);
+    json_set_text(*out, "value", to_base64(self->arena, page.entries[0].value, BASE64_PADDED));
+    return NULL;
+}
+
+static lw_error *run_compact(json **out, const request *self) {
+    int64_t revision = self->revision;
+    lw_error *err = revision == 0 ? store_revision(&revision, self->store) : NULL;
+    if (!err)
+        err = store_compact(self->store, revision);
+    *out =
+        json_build(self->arena, "{compactedRevision: %I}", store_compacted_revision(self->store));
+    return err;
+}
+
+static lw_error *run_defrag(json **out, const request *self) {
+    embedded_status before = {0};
+    embedded_status after = {0};
+    lw_error *err = embedded_get_status(&before, self->store);
+    if (!err)
+        err = embedded_defragment(self->store);
+    if (!err)
+        err = embedded_get_status(&after, self->store);
+    *out = json_build(self->arena, "{fileBytesBefore: %I, fileBytes: %I}", before.file_bytes,
+                      after.file_bytes);
+    return err;
+}
+
+static lw_error *run_restore(json **out, const request *self) {
+    embedded_status status = {0};
+    lw_error *err = embedded_get_status(&status, self->store);
+    if (!err && status.key_count > 0 && !text_equal(parameter(self, "force"), "true"))
+        return lw_error_new(LW_ERROR_CONFLICT, "the store is not empty; it takes force=true to "
+                                               "replace all that it holds");
+    if (!err)
+        err = embedded_restore(self->store, self->body);
+    return err ? err : run_status(out, self);
+}
+
+typedef struct admin_action {
+    const char *name;
+    const char *method;
+    lw_error *(*run)(json **out, const request *self);
+    const char *const *parameters;
+} admin_action;
+
+static const admin_action actions[] = {
+    {"status", "GET", run_status, TEXT_LIST(NULL)},
+    {"keys", "GET", run_keys, TEXT_LIST("prefix", "revision", "continue")},
+    {"get", "GET", run_get, TEXT_LIST("key", "revision")},
+    {"compact", "POST", run_compact, TEXT_LIST("revision")},
+    {"defrag", "POST", run_defrag, TEXT_LIST(NULL)},
+    {"restore", "POST", run_restore, TEXT_LIST("force")},
+};
+
+static const admin_action *find_action(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        if (text_equal(actions[i].name, name))
+            return &actions[i];
+    }
+    return NULL;
+}
+
+const char *store_admin_method(const char *action) {
+    if (text_equal(action, "backup"))
+        return "GET";
+    const admin_action *found = find_action(action);
+    return found ? found->method : NULL;
+}
+
+/* A misspelt revision must not turn into a compaction of everything. */
+static lw_error *check_parameters(request *self, const admin_action *action) {
+    JSON_EACH_MEMBER(given, self->parameters) {
+        if (!text_is_one_of(given->key, action->parameters))
+            return lw_error_new(LW_ERROR_BAD_INPUT, "%s takes no parameter \"%s\"", action->name,
+                                given->key);
+    }
+    const char *revision = parameter(self, "revision");
+    if (json_has(self->parameters, "revision") &&
+        (!text_to_int64(revision, &self->revision) || self->revision < 0))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "\"%s\" is not a revision", revision);
+    return NULL;
+}
+
+static lw_error *with_http_status(lw_error *err) {
+    if (lw_error_is(err, LW_ERROR_BAD_INPUT) || lw_error_is(err, STORE_ERROR_FUTURE)) {
+        lw_error *bad = error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST, "%s", err->message);
+        lw_error_free(err);
+        return bad;
+    }
+    if (lw_error_is(err, LW_ERROR_NOT_FOUND))
+        err->code = NOT_FOUND;
+    else if (lw_error_is(err, LW_ERROR_CONFLICT))
+        err->code = CONFLICT;
+    else if (lw_error_is(err, LW_ERROR_EXPIRED))
+        err->code = GONE;
+    return err;
+}
+
+lw_error *store_admin_run(json **out, arena *arena, store *store, const char *action,
+                          const char *query, backup_source body) {
+    const admin_action *found = find_action(action);
+    if (!found)
+        return error_with_code(NOT_FOUND, LW_ERROR_NOT_FOUND, "the store has no action \"%s\"",
+                               action);
+    request asked = {arena, store, url_parse_query(arena, query), .body = body};
+    lw_error *err = check_parameters(&asked, found);
+    return with_http_status(err ? err : found->run(out, &asked));
+}

@@ -1,0 +1,14 @@
+/* What `listwatch store` can ask, as JSON. The server's routes and the command, when it opens the
+ * folder itself, both come here. docs/store.md lists the parameters and the answers. */
+#pragma once
+
+#include "store/embedded.h"
+#include "json/json.h"
+
+/* Suspends. Every action but backup, which has no answer but itself. `query` is a URL's, and only
+ * a restore reads `body`. An error that the request caused has an HTTP status. */
+lw_error *store_admin_run(json **out, arena *arena, store *store, const char *action,
+                          const char *query, backup_source body);
+
+/* The HTTP method of an action, backup included; NULL if there is no such action. */
+const char *store_admin_method(const char *action);
