@@ -3,7 +3,6 @@
 A peer that cannot be had is only reported: the tests that need it skip, and say why.
 """
 
-import os
 import shutil
 import subprocess
 import sys
@@ -53,7 +52,6 @@ def build_etcd() -> None:
     subprocess.call(
         [peer("go"), "build", "-o", PEERS / "bin/etcd", "go.etcd.io/etcd/server/v3"],
         cwd=ROOT / "tools/etcd",
-        env=os.environ | {"CGO_ENABLED": "0"},
     )
 
 
