@@ -35,3 +35,7 @@ foreach(layer IN LISTS layers)
     endif()
   endforeach()
 endforeach()
+
+# Lets the outside tests compare the codecs with Go's.
+add_executable(schema_driver ../outside/drivers/schema_driver.c)
+target_link_libraries(schema_driver PRIVATE listwatch_core)

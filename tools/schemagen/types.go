@@ -186,6 +186,9 @@ func (table *typeTable) flatten(t reflect.Type, owner definition) (fields []fiel
 
 	for _, member := range members {
 		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+		if name == "-" {
+			continue
+		}
 		var steps []string
 		if name == "" && member.Anonymous {
 			inner, innerLayout := table.flatten(member.Type, owner)

@@ -3478,11 +3478,10 @@ static const schema meta_v1_Table = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.api
 )};
 
 static const schema meta_v1_TableOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.TableOptions", FIELDS(
-    {"-", &boolean, 0},
     {"apiVersion", &string, 2, OMIT_EMPTY},
     {"includeObject", &string, 1, OMIT_EMPTY},
     {"kind", &string, 1, OMIT_EMPTY},
-), WIRE(2, END)};
+), WIRE(1, END)};
 
 static const schema meta_v1_UpdateOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.UpdateOptions", FIELDS(
     {"apiVersion", &string, 2, OMIT_EMPTY},

@@ -251,10 +251,8 @@ static json *read_union(decoder *self, const schema *type, bytes message, const 
                                             : json_new_boolean(self->arena, false);
 }
 
-/* A list with no items was never appended to, and so is nil in Go. */
 static json *finish_field(decoder *self, const schema_field *field, json *value) {
-    if (!value ||
-        (value->type == JSON_ARRAY && value->length == 0 && field->schema->type == SCHEMA_LIST))
+    if (!value)
         return schema_unset_field(self->arena, field);
     if (field->schema->type == SCHEMA_MAP)
         json_sort_members(value);

@@ -64,7 +64,7 @@ static void write_entries(buffer *out, uint32_t number, const schema *type, cons
 }
 
 static void write_field(buffer *out, const schema_field *field, const json *value) {
-    if (!field->is_pointer || !json_is_absent(value))
+    if (!json_is_absent(value) || !(field->is_pointer || field->schema->is_wrapped))
         write_value(out, field->number, field->schema, value);
 }
 
