@@ -51,7 +51,7 @@ static bytes take_until(bytes *from, char separator) {
     return front;
 }
 
-static bytes trim(bytes text) {
+bytes http_trim(bytes text) {
     while (text.length > 0 && is_blank(text.data[0]))
         take(&text, 1);
     while (text.length > 0 && is_blank(text.data[text.length - 1]))
@@ -61,7 +61,7 @@ static bytes trim(bytes text) {
 
 static bool list_has_word(const char *list, const char *word) {
     for (bytes rest = bytes_of(list); rest.length > 0;) {
-        bytes item = trim(take_until(&rest, ','));
+        bytes item = http_trim(take_until(&rest, ','));
         if (item.length == strlen(word) && strncasecmp(item.data, word, item.length) == 0)
             return true;
     }
@@ -149,7 +149,7 @@ static lw_error *read_field(http1_parser *self, bytes line) {
     bytes name = take_until(&line, ':');
     if (!has_colon || !http_is_token(name))
         return malformed(self, "a header line is not NAME: VALUE");
-    return self->state == HEADER_LINE ? add_header(self, name, trim(line)) : NULL;
+    return self->state == HEADER_LINE ? add_header(self, name, http_trim(line)) : NULL;
 }
 
 /* What a head says about where its message ends. */

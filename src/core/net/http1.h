@@ -74,6 +74,9 @@ const char *http_find_header(const http_header *headers, size_t count, const cha
 /* Whether the text is fit to be a method or a header's name. */
 bool http_is_token(bytes text);
 
+/* Without the spaces and tabs at its ends. */
+bytes http_trim(bytes text);
+
 /* Turns control characters into spaces, so that no value can end its header. */
 void http_blank_controls(char *text, size_t length);
 

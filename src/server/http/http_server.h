@@ -13,6 +13,15 @@ typedef struct tls_identity {
     bytes client_authorities;
 } tls_identity;
 
+typedef struct http_limits {
+    int64_t handshake_ms;
+    int64_t head_ms;    /* from a request's first byte to the end of its headers */
+    int64_t body_ms;    /* for exchange_read_body(), and for each exchange_read_piece() */
+    int64_t idle_ms;    /* without a request; a response may take as long as it likes */
+    size_t connections; /* further ones wait to be accepted */
+    size_t handlers;    /* running at once; further requests get a 429 */
+} http_limits;
+
 /* Binds and listens, so that a port in use is the first thing to fail. `address` is HOST:PORT. */
 lw_error *http_server_bind(http_server **out, const char *address);
 
@@ -20,6 +29,9 @@ lw_error *http_server_bind(http_server **out, const char *address);
 const char *http_server_host(const http_server *self);
 int http_server_port(const http_server *self);
 bool http_server_is_loopback(const http_server *self);
+
+/* They have defaults, and may be changed before starting. */
+http_limits *http_server_limits(http_server *self);
 
 /* From any thread, before starting and whenever it changes. New connections get the new one. */
 lw_error *http_server_set_identity(http_server *self, const tls_identity *identity);
