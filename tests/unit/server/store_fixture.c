@@ -146,7 +146,7 @@ static void record_loss(void *context) {
 }
 
 lw_error *store_recorder_start(store_recorder *self, store *store, int64_t after) {
-    *self = (store_recorder){.lock = PTHREAD_MUTEX_INITIALIZER, .revision = after};
+    *self = (store_recorder){.after = after, .lock = PTHREAD_MUTEX_INITIALIZER, .revision = after};
     const store_listener listener = {record_events, record_loss, self};
     return store_watch_start(&self->watch, store, after, listener);
 }

@@ -61,6 +61,7 @@ void describe_events(buffer *out, const store_events *batch);
 /* A watch that writes down what it is told. */
 typedef struct store_recorder {
     store_watch *watch;
+    int64_t after;
     pthread_mutex_t lock;
     buffer events;
     int64_t revision;
