@@ -20,7 +20,8 @@ def compare(topic):
     replies = subprocess.run(driver, input=questions, stdout=subprocess.PIPE, check=True).stdout
     pairs = list(zip(questions.splitlines(), replies.splitlines(), strict=True))
     assert len(pairs) > 1000
-    return [(json.loads(question), json.loads(reply)) for question, reply in pairs]
+    # Go passes raw JSON on even when damage has made it invalid UTF-8.
+    return [[json.loads(line.decode(errors="replace")) for line in pair] for pair in pairs]
 
 
 def assert_same(ours, theirs, path):

@@ -3,6 +3,9 @@
 
 #include "schema/schema.h"
 
+/* The Kubernetes release that the table describes, such as v1.34.3. */
+extern const char builtin_release[];
+
 typedef struct api_subresource {
     const char *name;  /* status */
     const char *group; /* these two are NULL if they are the resource's */

@@ -3,6 +3,8 @@
 /* clang-format off */
 #include "schema/table.h"
 
+const char builtin_release[] = "v1.34.3";
+
 static const schema admissionregistration_v1_AuditAnnotation = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.AuditAnnotation", FIELDS(
     {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
     {"valueExpression", &string, 2, REQUIRED, DEFAULT("\"\"")},

@@ -84,7 +84,8 @@ lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const 
     *out = NULL;
     if (!protobuf_has_envelope(data))
         return lw_error_new(LW_ERROR_BAD_INPUT, "invalid protobuf: it does not start with k8s\\0");
-    wire_field parts[] = {{.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
+    wire_field parts[] = {
+        {.type = WIRE_BYTES}, {.type = WIRE_BYTES}, {.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
     wire_field names[] = {{.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
     bytes envelope = {data.data + sizeof magic, data.length - sizeof magic};
     if (envelope.length == 0 || !wire_read_message(parts, COUNT_OF(parts), envelope) ||
