@@ -10,4 +10,8 @@ typedef struct filter {
     selector fields; /* metadata.name, metadata.namespace and the collection's selectable fields */
 } filter;
 
+/* The record's collection must still exist. */
 bool filter_matches(const filter *self, const record *candidate);
+
+/* The one namespace that it allows, by itself or through its field selector, or NULL. */
+const char *filter_namespace(const filter *self);

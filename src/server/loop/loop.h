@@ -44,6 +44,6 @@ void timer_set(timer *self, int64_t delay_ms, void (*expire)(timer *self));
 /* Does nothing to an idle timer. */
 void timer_cancel(timer *self);
 
-/* For task.c: a loop stays until each hold has been released, on its own thread. */
+/* A loop stays until each hold has been released, on its own thread. */
 void loop_hold(loop *self);
 void loop_release(loop *self);

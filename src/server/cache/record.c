@@ -1,0 +1,255 @@
+/* A record is one allocation:
+ *
+ *     header | offsets of fields and labels | key, namespace, fields, labels | JSON text
+ *
+ * The text comes last, so that another resourceVersion moves nothing else. */
+#include "cache/record_maker.h"
+
+#include "alloc.h"
+#include "log.h"
+
+#include <stdatomic.h>
+
+enum {
+    /* The resourceVersion and the names of its field and of metadata. */
+    ROOM_FOR_VERSION = 64
+};
+
+/* Offsets count from the start of the record. */
+struct record {
+    atomic_uint references;
+    uint32_t size;
+    int64_t revision;
+    const collection_spec *spec;
+    uint32_t key;
+    uint32_t name; /* within the key */
+    uint32_t namespace;
+    uint32_t text;    /* it runs to the end, but for a NUL */
+    uint32_t version; /* the first digit of the resourceVersion, within the text */
+    uint32_t field_count;
+    uint32_t label_count;
+    uint32_t strings[]; /* each field's value; then each label's key and value, sorted by key */
+};
+
+static const char *string_at(const record *self, uint32_t offset) {
+    return (const char *)self + offset;
+}
+
+static uint32_t add_string(buffer *out, const char *text, size_t length) {
+    uint32_t offset = (uint32_t)out->length;
+    buffer_append(out, text, length);
+    buffer_append_char(out, '\0');
+    return offset;
+}
+
+static void add_listed_string(buffer *out, size_t index, const char *text) {
+    uint32_t offset = add_string(out, text, strlen(text));
+    memcpy(out->data + offsetof(record, strings) + index * sizeof offset, &offset, sizeof offset);
+}
+
+static const char *field_value(const selectable_field *field, const json *object) {
+    const char *text = NULL;
+    if (field->compute) {
+        text = field->compute(object);
+    } else {
+        const json *value = json_at(object, field->path ? field->path : field->name);
+        if (json_is(value, JSON_STRING))
+            text = value->text;
+        else if (!json_is_absent(value))
+            text = json_to_text(object->arena, value);
+    }
+    if (!text)
+        text = field->absent;
+    return text ? text : "";
+}
+
+static void add_attributes(buffer *out, record *header, const char *key, const json *object) {
+    const collection_spec *spec = header->spec;
+    const json *labels = json_at(object, "metadata.labels");
+    header->label_count = json_is(labels, JSON_OBJECT) ? labels->length : 0;
+    header->field_count = (uint32_t)spec->field_count;
+    size_t string_count = header->field_count + 2 * header->label_count;
+    size_t table_end = offsetof(record, strings) + string_count * sizeof *header->strings;
+    buffer_reserve(out, table_end);
+    out->length = table_end;
+
+    const char *slash = spec->is_namespaced ? strchr(key, '/') : NULL;
+    size_t namespace_length = slash ? (size_t)(slash - key) : 0;
+    header->key = add_string(out, key, strlen(key));
+    header->name = header->key + (slash ? (uint32_t)namespace_length + 1 : 0);
+    header->namespace = add_string(out, key, namespace_length);
+
+    size_t index = 0;
+    for (; index < spec->field_count; index++)
+        add_listed_string(out, index, field_value(&spec->fields[index], object));
+    JSON_EACH_MEMBER(label, labels) {
+        add_listed_string(out, index++, label->key);
+        add_listed_string(out, index++, json_text(label->value));
+    }
+}
+
+/* json_write(), but `path` leads to a member whose value is the revision. */
+static void write_stamped(buffer *out, record *header, const json *object,
+                          const char *const *path) {
+    char separator = '{';
+    JSON_EACH_MEMBER(member, object) {
+        buffer_append_char(out, separator);
+        separator = ',';
+        json_write_text(out, member->key);
+        buffer_append_char(out, ':');
+        if (strcmp(member->key, path[0]) != 0) {
+            json_write(out, member->value);
+        } else if (path[1]) {
+            write_stamped(out, header, member->value, path + 1);
+        } else {
+            buffer_append_char(out, '"');
+            header->version = (uint32_t)out->length;
+            buffer_append_integer(out, header->revision);
+            buffer_append_char(out, '"');
+        }
+    }
+    buffer_append_char(out, '}');
+}
+
+static void add_text(buffer *out, record *header, json *object) {
+    json_remove(object, "apiVersion");
+    json_remove(object, "kind");
+    json_set_text(json_ensure_object(object, "metadata"), "resourceVersion", "");
+    header->text = (uint32_t)out->length;
+    write_stamped(out, header, object, TEXT_LIST("metadata", "resourceVersion"));
+}
+
+/* Frees `draft`, whose start is room for the header. */
+static record *seal(buffer *draft, const record *header) {
+    buffer_append_char(draft, '\0');
+    record *self = alloc_bytes(draft->length);
+    memcpy(self, draft->data, draft->length);
+    memcpy(self, header, offsetof(record, strings));
+    self->size = (uint32_t)draft->length;
+    atomic_init(&self->references, 1);
+    buffer_free(draft);
+    return self;
+}
+
+static lw_error *parse_stored(json **out, arena *arena, bytes value) {
+    lw_error *err = json_parse(out, arena, value);
+    if (err)
+        return err;
+    const json *metadata = json_get(*out, "metadata");
+    if (!json_is(*out, JSON_OBJECT) || (metadata && !json_is(metadata, JSON_OBJECT)))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "it or its metadata is not a JSON object");
+    return NULL;
+}
+
+record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision) {
+    if (!value.data)
+        return NULL;
+
+    arena arena = {0};
+    json *object = NULL;
+    record *self = NULL;
+    lw_error *err = parse_stored(&object, &arena, value);
+    if (err) {
+        log_error("a stored value cannot be read, and is treated as absent", LOG_TEXT("key", key),
+                  LOG_NUMBER("revision", revision), LOG_CAUSE(err));
+    } else {
+        record header = {.revision = revision, .spec = spec};
+        buffer draft = {0};
+        add_attributes(&draft, &header, key + strlen(spec->key_prefix), object);
+        buffer_reserve(&draft, value.length + ROOM_FOR_VERSION);
+        add_text(&draft, &header, object);
+        self = seal(&draft, &header);
+    }
+    lw_error_free(err);
+    arena_free(&arena);
+    return self;
+}
+
+record *record_restamp(const record *source, int64_t revision) {
+    const record header = {
+        .revision = revision,
+        .spec = source->spec,
+        .key = source->key,
+        .name = source->name,
+        .namespace = source->namespace,
+        .text = source->text,
+        .version = source->version,
+        .field_count = source->field_count,
+        .label_count = source->label_count,
+    };
+    buffer draft = {0};
+    buffer_reserve(&draft, source->size + ROOM_FOR_VERSION);
+    buffer_append(&draft, &header, offsetof(record, strings));
+    buffer_append(&draft, source->strings, source->version - offsetof(record, strings));
+    buffer_append_integer(&draft, revision);
+    buffer_append_text(&draft, strchr(string_at(source, source->version), '"'));
+    return seal(&draft, &header);
+}
+
+record *record_ref(record *self) {
+    if (self)
+        atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
+    return self;
+}
+
+void record_unref(record *self) {
+    if (self && atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1)
+        alloc_free(self);
+}
+
+const char *record_key(const record *self) {
+    return string_at(self, self->key);
+}
+
+const char *record_name(const record *self) {
+    return string_at(self, self->name);
+}
+
+const char *record_namespace(const record *self) {
+    return string_at(self, self->namespace);
+}
+
+int64_t record_revision(const record *self) {
+    return self->revision;
+}
+
+size_t record_footprint(const record *self) {
+    return self ? self->size : 0;
+}
+
+bytes record_json(const record *self) {
+    return (bytes){string_at(self, self->text), self->size - self->text - 1};
+}
+
+json *record_parse(const record *self, arena *arena) {
+    json *object = NULL;
+    lw_error_free(json_parse(&object, arena, record_json(self))); /* it has been parsed before */
+    return object;
+}
+
+const char *record_label(const record *self, const char *key) {
+    const uint32_t *labels = self->strings + self->field_count;
+    size_t low = 0;
+    size_t high = self->label_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        int order = strcmp(key, string_at(self, labels[2 * middle]));
+        if (order == 0)
+            return string_at(self, labels[2 * middle + 1]);
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return NULL;
+}
+
+const char *record_field(const record *self, const char *name) {
+    for (size_t i = 0; i < self->field_count; i++) {
+        if (strcmp(self->spec->fields[i].name, name) == 0)
+            return string_at(self, self->strings[i]);
+    }
+    if (strcmp(name, FIELD_NAME) == 0)
+        return record_name(self);
+    return strcmp(name, FIELD_NAMESPACE) == 0 ? record_namespace(self) : "";
+}

@@ -1,0 +1,23 @@
+/* How records are made, and what only the cache itself reads from them. */
+#pragma once
+
+#include "cache/cache.h"
+
+#define FIELD_NAME "metadata.name"
+#define FIELD_NAMESPACE "metadata.namespace"
+
+/* `key` is the store's whole key. NULL if there is no value, or if it is not an object, which is
+ * logged: to the cache such a key does not exist. `spec` must outlive calls of record_field(). */
+record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision);
+
+/* The same content under another revision. */
+record *record_restamp(const record *source, int64_t revision);
+
+/* The size of its one allocation. */
+size_t record_footprint(const record *self);
+
+const char *record_name(const record *self);
+const char *record_namespace(const record *self);
+
+/* The value that a field selector sees; "" for a field that the collection does not have. */
+const char *record_field(const record *self, const char *name);

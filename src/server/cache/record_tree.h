@@ -1,0 +1,25 @@
+/* Records in the order of their keys' bytes, as a persistent tree. NULL is the empty tree.
+ *
+ * Whoever holds a reference to a tree sees it unchanged, whatever others do to theirs. Each
+ * reference is for one thread at a time, but trees that share nodes need no common lock. */
+#pragma once
+
+#include "cache/record.h"
+
+typedef struct record_tree record_tree;
+
+record_tree *record_tree_ref(record_tree *self);
+void record_tree_unref(record_tree *self);
+
+size_t record_tree_count(const record_tree *self);
+
+/* These two lend the record. `rank` is below the count. */
+record *record_tree_get(const record_tree *self, const char *key);
+record *record_tree_at(const record_tree *self, size_t rank);
+
+/* How many keys are below `key`. */
+size_t record_tree_rank(const record_tree *self, const char *key);
+
+/* Takes the reference to `added`. Both hand over the record that had the key, or NULL. */
+record *record_tree_put(record_tree **self, record *added);
+record *record_tree_remove(record_tree **self, const char *key);

@@ -1,0 +1,52 @@
+#include "cache/internal.h"
+
+/* How many keys are below `key` or equal to it. */
+static size_t rank_after(const record_tree *tree, const char *key) {
+    return record_tree_rank(tree, key) + (record_tree_get(tree, key) != NULL);
+}
+
+/* Leaves out the keys that cannot have the filter's namespace or name. */
+static void narrow(scan *self) {
+    const record_tree *tree = self->snapshot->tree;
+    const char *namespace = filter_namespace(self->filter);
+    const char *name = selector_required_value(&self->filter->fields, FIELD_NAME);
+    bool is_namespaced = self->snapshot->source->spec.is_namespaced;
+    if (is_namespaced ? !namespace : !name)
+        return;
+
+    buffer key = {0};
+    if (is_namespaced)
+        buffer_printf(&key, "%s/", namespace);
+    if (name)
+        buffer_append_text(&key, name);
+    self->next = record_tree_rank(tree, buffer_text(&key));
+    if (name) {
+        self->end = rank_after(tree, buffer_text(&key));
+    } else {
+        key.data[key.length - 1] = '/' + 1;
+        self->end = record_tree_rank(tree, buffer_text(&key));
+    }
+    buffer_free(&key);
+}
+
+scan scan_begin(const snapshot *source, const filter *filter, const char *after) {
+    scan self = {source, filter, .end = record_tree_count(source->tree)};
+    narrow(&self);
+    size_t passed = after ? rank_after(source->tree, after) : 0;
+    if (passed > self.next)
+        self.next = passed < self.end ? passed : self.end;
+    return self;
+}
+
+record *scan_next(scan *self) {
+    while (self->next < self->end) {
+        record *candidate = record_tree_at(self->snapshot->tree, self->next++);
+        if (filter_matches(self->filter, candidate))
+            return candidate;
+    }
+    return NULL;
+}
+
+size_t scan_remaining(const scan *self) {
+    return self->end - self->next;
+}
