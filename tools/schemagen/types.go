@@ -168,6 +168,7 @@ func (table *typeTable) row(member reflect.StructField, name string, owner defin
 	add(slices.Contains(strategies, "replace"), "REPLACE")
 	add(mergeKey != "", "MERGE_KEY("+quoted(mergeKey)+")")
 	add(facts.MapType == "atomic", "ATOMIC")
+	add(facts.MapType == "granular", "GRANULAR")
 	add(facts.Default != nil, "DEFAULT("+quoted(string(facts.Default))+")")
 	return "    {" + strings.Join(cells, ", ") + "},\n"
 }

@@ -1542,7 +1542,7 @@ static const schema core_v1_ModifyVolumeStatus = {SCHEMA_STRUCT, "io.k8s.api.cor
 
 static const schema core_v1_PersistentVolumeClaimStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimStatus", FIELDS(
     {"accessModes", LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 2, OMIT_EMPTY},
-    {"allocatedResourceStatuses", MAP(ENUM("ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizeInProgress", "NodeResizeInfeasible", "NodeResizePending")), 7, OMIT_EMPTY},
+    {"allocatedResourceStatuses", MAP(ENUM("ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizeInProgress", "NodeResizeInfeasible", "NodeResizePending")), 7, OMIT_EMPTY, GRANULAR},
     {"allocatedResources", MAP(&api_resource_Quantity), 5, OMIT_EMPTY},
     {"capacity", MAP(&api_resource_Quantity), 3, OMIT_EMPTY},
     {"conditions", KEYED_LIST(&core_v1_PersistentVolumeClaimCondition, "type"), 4, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
@@ -2732,7 +2732,7 @@ static const schema core_v1_PersistentVolumeSpec = {SCHEMA_STRUCT, "io.k8s.api.c
     {"capacity", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
     {"cephfs", &core_v1_CephFSPersistentVolumeSource, 9, POINTER, OMIT_EMPTY},
     {"cinder", &core_v1_CinderPersistentVolumeSource, 8, POINTER, OMIT_EMPTY},
-    {"claimRef", &core_v1_ObjectReference, 4, POINTER, OMIT_EMPTY},
+    {"claimRef", &core_v1_ObjectReference, 4, POINTER, OMIT_EMPTY, GRANULAR},
     {"csi", &core_v1_CSIPersistentVolumeSource, 22, POINTER, OMIT_EMPTY},
     {"fc", &core_v1_FCVolumeSource, 10, POINTER, OMIT_EMPTY},
     {"flexVolume", &core_v1_FlexPersistentVolumeSource, 12, POINTER, OMIT_EMPTY},

@@ -49,6 +49,7 @@ typedef struct schema_field {
 
     bool is_atomic;           /* server-side apply: atomic here, whatever its schema says */
     const char *default_json; /* the OpenAPI default, which list keys fall back on; or NULL */
+    bool is_granular;         /* server-side apply: a struct or map that is never atomic here */
     bool is_required;         /* as OpenAPI publishes it */
 } schema_field;
 

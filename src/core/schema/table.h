@@ -42,6 +42,7 @@ static const schema string = {SCHEMA_STRING};
 #define REPLACE .replaces = true
 #define MERGE_KEY(key) .merge_key = (key)
 #define ATOMIC .is_atomic = true
+#define GRANULAR .is_granular = true
 #define DEFAULT(text) .default_json = (text)
 
 #define SUBRESOURCES(...)                                                                          \

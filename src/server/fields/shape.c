@@ -43,6 +43,8 @@ shape shape_of_member(shape parent, const char *name) {
     member.is_declared = true;
     if (field->is_atomic)
         member.kind = SHAPE_WHOLE;
+    if (field->is_granular)
+        member.kind = SHAPE_OBJECT;
     return member;
 }
 
