@@ -89,17 +89,19 @@ static lw_error *append_page(embedded *store, embedded_backup *self) {
     const key_version *versions[BATCH_COUNT];
     const store_range range = {.after = self->last_key, .revision = self->revision};
     size_t count = embedded_select_page(versions, &self->has_more, store, &range);
+    arena arena = {0};
     for (size_t i = 0; i < count && !err; i++) {
         stored_record record;
-        err = data_file_get(&record, store->file, VIEW_OF_READER, versions[i]->revision);
+        err = data_file_copy(&record, store->file, VIEW_OF_READER, &arena, versions[i]->revision);
         if (!err)
             append_record(self->out, &record);
     }
+    arena_free(&arena);
     if (count > 0) {
         alloc_free(self->last_key);
         self->last_key = alloc_string(versions[count - 1]->node->key);
     }
-    data_file_release_pages(store->file);
+    data_file_trim_pages(store->file);
     return err;
 }
 

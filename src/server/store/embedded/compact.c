@@ -43,7 +43,7 @@ static lw_error *sweep(embedded *self) {
     for (size_t i = 0; i < count; i++)
         key_index_retire(&self->index);
     pthread_rwlock_unlock(&self->lock);
-    data_file_release_pages(self->file);
+    data_file_trim_pages(self->file);
     return NULL;
 }
 
@@ -88,19 +88,19 @@ static int64_t choose_revision(const embedded *self) {
 }
 
 int64_t embedded_compaction_due(const embedded *self) {
-    int64_t due_us = 0;
-    if (self->defragmentation)
+    if (self->defragmentation || self->index.log.count == 0)
         return INT64_MAX;
     if (embedded_needs_sweep(self))
         return 0;
-    if (embedded_backup_floor(self, &due_us) == self->compacted_revision)
+
+    const key_version *oldest = change_log_at(&self->index.log, 0);
+    int64_t due_us = 0;
+    if (oldest->revision > embedded_backup_floor(self, &due_us))
         return due_us;
     if (has_too_many_bytes(self))
         return 0;
-
-    const change_log *log = &self->index.log;
-    if (self->history_age_us <= 0 || log->count == 0 ||
-        __builtin_add_overflow(change_log_at(log, 0)->unix_us, self->history_age_us, &due_us) ||
+    if (self->history_age_us <= 0 ||
+        __builtin_add_overflow(oldest->unix_us, self->history_age_us, &due_us) ||
         __builtin_add_overflow(due_us, self->history_age_us / SLACK_DIVISOR, &due_us))
         return INT64_MAX;
     return due_us;

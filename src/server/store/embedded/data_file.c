@@ -33,6 +33,7 @@ enum {
     TOUCHED_BY_RECORD = 8 << 10,
     TOUCHED_BY_COMMIT = 128 << 10,
     MOST_TOUCHED = 2 << 20,
+    LEAST_UNMAPPED_VALUE = 2 << 10,
 };
 
 struct data_file {
@@ -93,26 +94,59 @@ static int get_part(bytes *out, const data_file *self, data_view view, int64_t r
     return code;
 }
 
-static int read_record(stored_record *out, data_file *self, data_view view, int64_t revision,
+static int read_record(stored_record *out, const data_file *self, data_view view, int64_t revision,
                        bytes header) {
     bool has_value = false;
     if (!record_decode_header(out, &has_value, header))
         return MDB_CORRUPTED;
     out->entry.revision = revision;
     size_t length = out->entry.value.length;
-    self->touched += TOUCHED_BY_RECORD + length;
     if (!has_value)
         return MDB_SUCCESS;
     int code = get_part(&out->entry.value, self, view, revision, PART_VALUE);
     return code == MDB_SUCCESS && out->entry.value.length != length ? MDB_CORRUPTED : code;
 }
 
-lw_error *data_file_get(stored_record *out, data_file *self, data_view view, int64_t revision) {
+static int find_record(stored_record *out, data_file *self, data_view view, int64_t revision) {
     bytes header = {0};
     int code = get_part(&header, self, view, revision, PART_HEADER);
+    self->touched += TOUCHED_BY_RECORD;
+    return code == MDB_SUCCESS ? read_record(out, self, view, revision, header) : code;
+}
+
+lw_error *data_file_get(stored_record *out, data_file *self, data_view view, int64_t revision) {
+    int code = find_record(out, self, view, revision);
     if (code == MDB_SUCCESS)
-        code = read_record(out, self, view, revision, header);
+        self->touched += out->entry.value.length;
     return check(self, code, "read");
+}
+
+/* A value with pages of its own is read from the file: mapping them, and their neighbours, and
+ * releasing them all again would cost several times as much. */
+static int copy_value(bytes *value, const data_file *self, arena *arena) {
+    if (!self->map || value->length < LEAST_UNMAPPED_VALUE) {
+        value->data = arena_copy(arena, value->data, value->length);
+        return MDB_SUCCESS;
+    }
+    char *copy = arena_alloc(arena, value->length + 1);
+    ssize_t count = pread(self->descriptor, copy, value->length, value->data - self->map);
+    copy[value->length] = '\0';
+    value->data = copy;
+    if (count < 0)
+        return errno;
+    return (size_t)count == value->length ? MDB_SUCCESS : EIO;
+}
+
+lw_error *data_file_copy(stored_record *out, data_file *self, data_view view, arena *arena,
+                         int64_t revision) {
+    int code = find_record(out, self, view, revision);
+    if (code != MDB_SUCCESS)
+        return check(self, code, "read");
+    store_entry *entry = &out->entry;
+    entry->key = arena_string(arena, entry->key);
+    entry->origin.user = arena_string(arena, entry->origin.user);
+    entry->origin.manager = arena_string(arena, entry->origin.manager);
+    return entry->value.data ? check(self, copy_value(&entry->value, self, arena), "read") : NULL;
 }
 
 lw_error *data_file_scan(data_file *self, int64_t after,
@@ -139,17 +173,22 @@ lw_error *data_file_scan(data_file *self, int64_t after,
                            (bytes){found.mv_data, found.mv_size});
         if (code == MDB_SUCCESS && !visit(context, &record))
             break;
-        data_file_release_pages(self);
+        self->touched += TOUCHED_BY_RECORD;
+        data_file_trim_pages(self);
     }
     mdb_cursor_close(cursor);
     return check(self, code, "read");
 }
 
 void data_file_release_pages(data_file *self) {
-    if (self->touched < MOST_TOUCHED || !self->map)
-        return;
     self->touched = 0;
-    madvise(self->map, self->size, MADV_DONTNEED);
+    if (self->map)
+        madvise(self->map, self->size, MADV_DONTNEED);
+}
+
+void data_file_trim_pages(data_file *self) {
+    if (self->touched >= MOST_TOUCHED)
+        data_file_release_pages(self);
 }
 
 int64_t data_file_compacted_revision(const data_file *self) {

@@ -53,13 +53,19 @@ typedef enum data_view {
 
 lw_error *data_file_get(stored_record *out, data_file *self, data_view view, int64_t revision);
 
+/* Likewise, but the result lives in `arena`. */
+lw_error *data_file_copy(stored_record *out, data_file *self, data_view view, arena *arena,
+                         int64_t revision);
+
 /* On the writer's thread: visits the records above `after`, in order, while `visit` is true. */
 lw_error *data_file_scan(data_file *self, int64_t after,
                          bool (*visit)(void *context, const stored_record *record), void *context);
 
-/* Takes the mapped pages out of the process's resident set, if enough have been touched to make
- * that worthwhile. Results stay valid. */
+/* Takes the mapped pages out of the process's resident set. Results stay valid. */
 void data_file_release_pages(data_file *self);
+
+/* Likewise, but only if enough have been touched to make that worthwhile. */
+void data_file_trim_pages(data_file *self);
 
 int64_t data_file_compacted_revision(const data_file *self);
 int64_t data_file_size(const data_file *self);

@@ -60,7 +60,7 @@ static lw_error *copy_batch(embedded *self, defragmentation *copy) {
     };
     if (!err)
         err = data_file_commit(copy->draft, &edit, NULL);
-    data_file_release_pages(copy->draft);
+    data_file_trim_pages(copy->draft);
     return err;
 }
 

@@ -1,20 +1,32 @@
 /* The reader: pages of keys and batches of history, copied out of the map. */
+#include "clock.h"
 #include "store/embedded/internal.h"
 
 enum {
-    /* How many keys or changes one batch may pass over while it holds the lock. */
-    MOST_SKIPPED = 1 << 16
+    /* How many changes one batch may pass over while it holds the lock. */
+    MOST_SKIPPED = 1 << 16,
+    /* After a pause this long, a scan is taken to be over. */
+    IDLE_US = 50 * 1000,
 };
 
 void *embedded_run_reader(void *argument) {
     embedded *self = argument;
     list errands;
     list_init(&errands);
-    while (worker_take(&errands, &self->reader, INT64_MAX)) {
+    int64_t idle_at_us = INT64_MAX;
+    while (worker_take(&errands, &self->reader, idle_at_us)) {
+        if (list_is_empty(&errands)) {
+            pthread_rwlock_rdlock(&self->lock);
+            data_file_release_pages(self->file);
+            pthread_rwlock_unlock(&self->lock);
+            idle_at_us = INT64_MAX;
+            continue;
+        }
         LIST_EACH(link, &errands) {
             errand *next = CONTAINER_OF(link, errand, link);
             errand_answer(next, next->run(self, next->argument));
         }
+        idle_at_us = clock_unix_us() + IDLE_US;
     }
     return NULL;
 }
@@ -30,12 +42,10 @@ lw_error *embedded_check_revision(const embedded *self, int64_t revision) {
 static lw_error *copy_entry(store_entry *out, embedded *self, data_view view, arena *arena,
                             const key_version *version) {
     stored_record record;
-    lw_error *err = data_file_get(&record, self->file, view, version->revision);
-    if (err)
-        return err;
-    record_move_to_arena(&record, arena);
-    *out = record.entry;
-    return NULL;
+    lw_error *err = data_file_copy(&record, self->file, view, arena, version->revision);
+    if (!err)
+        *out = record.entry;
+    return err;
 }
 
 size_t embedded_select_page(const key_version **out, bool *has_more, embedded *self,
@@ -82,7 +92,7 @@ static lw_error *copy_page(store_page *out, embedded *self, arena *arena, store_
     out->entries = arena_zeroed(arena, out->count, sizeof *out->entries);
     for (size_t i = 0; i < out->count && !err; i++)
         err = copy_entry(&out->entries[i], self, VIEW_OF_READER, arena, versions[i]);
-    data_file_release_pages(self->file);
+    data_file_trim_pages(self->file);
     return err;
 }
 
@@ -144,7 +154,7 @@ lw_error *embedded_copy_history(store_events *out, embedded *self, data_view vie
     out->events = arena_zeroed(arena, out->count, sizeof *out->events);
     for (size_t i = 0; i < out->count && !err; i++)
         err = copy_event(&out->events[i], self, view, arena, versions[i]);
-    data_file_release_pages(self->file);
+    data_file_trim_pages(self->file);
     return err;
 }
 

@@ -70,12 +70,3 @@ bool record_decode_header(stored_record *out, bool *has_value, bytes header) {
            take_string(&entry->origin.manager, &rest) && rest.length == 0 &&
            !text_is_empty(entry->key) && entry->origin.unix_us >= 0 && out->expires_us >= 0;
 }
-
-void record_move_to_arena(stored_record *self, arena *arena) {
-    store_entry *entry = &self->entry;
-    entry->key = arena_string(arena, entry->key);
-    entry->origin.user = arena_string(arena, entry->origin.user);
-    entry->origin.manager = arena_string(arena, entry->origin.manager);
-    if (entry->value.data)
-        entry->value.data = arena_copy(arena, entry->value.data, entry->value.length);
-}

@@ -2,7 +2,6 @@
  * it. docs/store.md gives the layout. */
 #pragma once
 
-#include "buffer.h"
 #include "store/store.h"
 
 typedef struct stored_record {
@@ -30,6 +29,3 @@ void record_encode_header(char *out, const stored_record *self);
 
 /* Sets all but the revision and value.data, pointing into `header`. False if it is malformed. */
 bool record_decode_header(stored_record *out, bool *has_value, bytes header);
-
-/* Makes the record point into `arena` alone. */
-void record_move_to_arena(stored_record *self, arena *arena);

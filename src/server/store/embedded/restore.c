@@ -70,7 +70,7 @@ static lw_error *add_batch(embedded *store, void *argument) {
     }
     const data_edit edit = {.records = self->batch, .record_count = self->count};
     lw_error *err = data_file_commit(self->draft, &edit, NULL);
-    data_file_release_pages(self->draft);
+    data_file_trim_pages(self->draft);
     return err ? err : data_file_sync(self->draft);
 }
 

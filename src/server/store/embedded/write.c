@@ -157,7 +157,7 @@ static void commit_group(embedded *self, group *group) {
     }
     if (err)
         embedded_upkeep_failed(self, err);
-    data_file_release_pages(self->file);
+    data_file_trim_pages(self->file);
 }
 
 static void write_next_group(embedded *self, group *group, list *waiting) {
