@@ -39,3 +39,9 @@ endforeach()
 # Lets the outside tests compare the codecs with Go's.
 add_executable(schema_driver ../outside/drivers/schema_driver.c)
 target_link_libraries(schema_driver PRIVATE listwatch_core)
+
+# Lets them reach what the HTTP server promises its handlers.
+if(LISTWATCH_SERVER)
+  add_executable(http_driver ../outside/drivers/http_driver.c)
+  target_link_libraries(http_driver PRIVATE listwatch_server)
+endif()

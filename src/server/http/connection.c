@@ -227,7 +227,7 @@ static void open_connection(job *turn) {
 
 /* The worker. */
 
-void worker_adopt(worker *self, int socket, SSL *tls, const char *peer_address) {
+void http_worker_adopt(worker *self, int socket, SSL *tls, const char *peer_address) {
     connection *adopted = ALLOC(connection);
     *adopted = (connection){.worker = self,
                             .turn.run = open_connection,
@@ -271,7 +271,7 @@ static void begin_stopping(job *stop) {
     stop_if_empty(self);
 }
 
-void worker_stop(worker *self, int64_t grace_ms) {
+void http_worker_stop(worker *self, int64_t grace_ms) {
     self->grace_ms = grace_ms;
     self->stop.run = begin_stopping;
     loop_post(self->loop, &self->stop);

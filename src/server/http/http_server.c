@@ -222,7 +222,7 @@ static void hand_over(http_server *self, int socket, socket_address peer) {
     pthread_mutex_unlock(&self->lock);
     if (tls)
         SSL_set_accept_state(tls);
-    worker_adopt(emptiest_worker(self), socket, tls, address);
+    http_worker_adopt(emptiest_worker(self), socket, tls, address);
 }
 
 static void accept_some(uv_poll_t *poll, int status, int ready);
@@ -292,7 +292,7 @@ static void stop_workers(uv_handle_t *poll) {
     http_server *self = CONTAINER_OF(poll, http_server, poll);
     close(self->socket);
     for (size_t i = 0; i < self->worker_count; i++)
-        worker_stop(&self->workers[i], self->grace_ms);
+        http_worker_stop(&self->workers[i], self->grace_ms);
 }
 
 static void stop_accepting(job *stop) {

@@ -142,9 +142,10 @@ struct exchange {
 /* connection.c */
 
 /* From the accepting thread. Takes the socket and `tls`. */
-void worker_adopt(worker *self, int socket, SSL *tls, const char *peer_address);
-/* From the accepting thread, after the last worker_adopt(). `stopped` opens when it is done. */
-void worker_stop(worker *self, int64_t grace_ms);
+void http_worker_adopt(worker *self, int socket, SSL *tls, const char *peer_address);
+/* From the accepting thread, after the last http_worker_adopt(). `stopped` opens when it is done.
+ */
+void http_worker_stop(worker *self, int64_t grace_ms);
 
 /* At the end of this turn. */
 void connection_flush(connection *self);

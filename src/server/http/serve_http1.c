@@ -168,7 +168,7 @@ static void hang_up(connection *self) {
 static void wind_up(connection *self) {
     http1_session *session = self->session;
     session->is_last = true;
-    if (!session->current)
+    if (!session->current || !session->has_head)
         connection_finish(self);
 }
 
