@@ -1,0 +1,148 @@
+#include "check.h"
+
+#include "cache/record_maker.h"
+#include "cache/record_tree.h"
+
+#include <stdio.h>
+
+static const char *phase_or_pending(const json *object) {
+    return json_has(object, "status.phase") ? json_text_at(object, "status.phase") : "Pending";
+}
+
+static const selectable_field fields[] = {
+    {.name = "spec.replicas"},
+    {.name = "paused", .path = "spec.paused"},
+    {.name = "spec.hostNetwork", .absent = "false"},
+    {.name = "spec.nodeName"},
+    {.name = "phase", .compute = phase_or_pending},
+};
+static const collection_spec spec = {"/things/", true, fields, COUNT_OF(fields)};
+
+static void assert_text(const record *subject, const char *expected) {
+    assert_int_equal(record_json(subject).length, strlen(expected));
+    assert_memory_equal(record_json(subject).data, expected, strlen(expected));
+}
+
+TEST(a_record_has_a_version_and_no_kind) {
+    static const char *const cases[][2] = {
+        {"{}", "{\"metadata\":{\"resourceVersion\":\"7\"}}"},
+        {"{\"apiVersion\":\"v1\",\"data\":{\"kind\":\"}\\\"\"},\"kind\":\"K\",\"metadata\":{"
+         "\"name\":\"n\",\"uid\":\"u\"},\"z\":[1.5,null]}",
+         "{\"data\":{\"kind\":\"}\\\"\"},\"metadata\":{\"name\":\"n\",\"resourceVersion\":\"7\","
+         "\"uid\":\"u\"},\"z\":[1.5,null]}"},
+        {" {\"metadata\": {\"resourceVersion\": \"1\"}, \"a\": 1, \"kind\": \"K\"}",
+         "{\"a\":1,\"metadata\":{\"resourceVersion\":\"7\"}}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        record *made = record_new(&spec, "/things/a/n", bytes_of(cases[i][0]), 7);
+        assert_text(made, cases[i][1]);
+        record_unref(made);
+    }
+}
+
+TEST(what_is_no_object_makes_no_record) {
+    static const char *const values[] = {"", "k8s", "[]", "{\"metadata\":1}", "{\"a\":{]}", "{}x"};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_null(record_new(&spec, "/things/a/n", bytes_of(values[i]), 7));
+}
+
+TEST(labels_and_fields_are_extracted_and_survive_a_new_version) {
+    const char *value = "{\"metadata\":{\"labels\":{\"a\":\"1\",\"b\":\"\",\"c\":\"3\"}},"
+                        "\"spec\":{\"paused\":true,\"replicas\":3}}";
+    record *original = record_new(&spec, "/things/space/name", bytes_of(value), 9);
+    record *made = record_restamp(original, 1000);
+    record_unref(original);
+
+    assert_text(made, "{\"metadata\":{\"labels\":{\"a\":\"1\",\"b\":\"\",\"c\":\"3\"},"
+                      "\"resourceVersion\":\"1000\"},\"spec\":{\"paused\":true,\"replicas\":3}}");
+    assert_int_equal(record_revision(made), 1000);
+    assert_string_equal(record_key(made), "space/name");
+    assert_string_equal(record_label(made, "a"), "1");
+    assert_string_equal(record_label(made, "b"), "");
+    assert_string_equal(record_label(made, "c"), "3");
+    assert_null(record_label(made, "bb"));
+    static const char *const expected[][2] = {
+        {"metadata.name", "name"}, {"metadata.namespace", "space"}, {"spec.replicas", "3"},
+        {"paused", "true"},        {"spec.hostNetwork", "false"},   {"spec.nodeName", ""},
+        {"phase", "Pending"},
+    };
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_string_equal(record_field(made, expected[i][0]), expected[i][1]);
+    record_unref(made);
+}
+
+enum {
+    TREE_KEYS = 300,
+    TREE_COPIES = 6,
+};
+
+/* A tree, and the sorted array that it must equal: a key's revision, or 0. */
+typedef struct twin {
+    record_tree *tree;
+    int64_t revisions[TREE_KEYS];
+} twin;
+
+typedef struct key_text {
+    char text[32];
+} key_text;
+
+/* Keys rise with the index only if their bytes are unsigned. */
+static key_text key_of(size_t index) {
+    key_text key;
+    snprintf(key.text, sizeof key.text, "/things/%c%03zu", index < TREE_KEYS / 2 ? 'a' : '\xc3',
+             index);
+    return key;
+}
+
+static void check_twin(const twin *self) {
+    size_t rank = 0;
+    for (size_t i = 0; i < TREE_KEYS; i++) {
+        key_text whole = key_of(i);
+        const char *key = whole.text + strlen(spec.key_prefix);
+        const record *found = record_tree_get(self->tree, key);
+        assert_int_equal(found ? record_revision(found) : 0, self->revisions[i]);
+        assert_int_equal(record_tree_rank(self->tree, key), rank);
+        if (found)
+            assert_ptr_equal(record_tree_at(self->tree, rank++), found);
+    }
+    assert_int_equal(record_tree_count(self->tree), rank);
+}
+
+TEST(trees_that_share_nodes_equal_sorted_arrays) {
+    static twin twins[TREE_COPIES];
+    uint64_t seed = 1;
+    for (int64_t step = 1; step <= 20000; step++) {
+        twin *edited = &twins[random_below(&seed, TREE_COPIES)];
+        size_t index = random_below(&seed, TREE_KEYS);
+        key_text key = key_of(index);
+        bool puts = random_below(&seed, 10) < (step / 4000 % 2 ? 1U : 8U); /* grow, then shrink */
+        record *old =
+            puts ? record_tree_put(&edited->tree, record_new(&spec, key.text, bytes_of("{}"), step))
+                 : record_tree_remove(&edited->tree, key.text + strlen(spec.key_prefix));
+        assert_int_equal(old ? record_revision(old) : 0, edited->revisions[index]);
+        edited->revisions[index] = puts ? step : 0;
+        record_unref(old);
+
+        if (step % 50 == 0) {
+            twin *replaced = &twins[random_below(&seed, TREE_COPIES)];
+            check_twin(replaced);
+            record_tree_ref(edited->tree);
+            record_tree_unref(replaced->tree);
+            *replaced = *edited;
+        }
+    }
+    for (size_t i = 0; i < TREE_COPIES; i++) {
+        check_twin(&twins[i]);
+        record_tree_unref(twins[i].tree);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_record_has_a_version_and_no_kind),
+        cmocka_unit_test(what_is_no_object_makes_no_record),
+        cmocka_unit_test(labels_and_fields_are_extracted_and_survive_a_new_version),
+        cmocka_unit_test(trees_that_share_nodes_equal_sorted_arrays),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
