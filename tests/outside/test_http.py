@@ -340,6 +340,19 @@ def test_unread_bodies_do_not_use_up_the_connection_s_window(driver):
     assert fetch(client, "POST", "/echo", b"hi")[2] == b"hi"
 
 
+def test_resetting_streams_does_not_buy_unlimited_handlers(driver):
+    client = driver.connect(Http2)
+    attempts = 3 * client.frames.remote_settings.max_concurrent_streams
+    for _ in range(attempts):
+        client.begin("GET", "/?gated", {})
+        client.frames.reset_stream(client.id)
+    client.flush()
+    socket.socket.shutdown(client.socket, socket.SHUT_WR)
+    read_to_end(client.socket)
+    assert 0 < driver.ask()["handlers"] <= attempts * 2 // 3
+    driver.ask("/open")
+
+
 def test_a_forbidden_header_is_not_dropped_in_silence(driver):
     client = driver.connect(Http2)
     with pytest.raises(BrokenOff):

@@ -188,9 +188,10 @@ static bool is_response_without_body(const http1_parser *self) {
 }
 
 static void expect_body(http1_parser *self, bool is_chunked) {
-    if (is_response_without_body(self)) {
-        self->state = COMPLETE;
-    } else if (is_chunked) {
+    self->state = COMPLETE;
+    if (is_response_without_body(self))
+        return;
+    if (is_chunked) {
         expect_lines(self, CHUNK_SIZE_LINE, MOST_CHUNK_LINE_BYTES);
     } else if (self->head.content_length > 0) {
         self->remaining = (uint64_t)self->head.content_length;
@@ -198,8 +199,6 @@ static void expect_body(http1_parser *self, bool is_chunked) {
     } else if (self->head.content_length < 0 && self->answered_method) {
         self->head.keeps_alive = false;
         self->state = BODY_UNTIL_CLOSE;
-    } else {
-        self->state = COMPLETE;
     }
 }
 

@@ -124,7 +124,18 @@ static const char *cut_field(char **out, char **rest) {
     return NULL;
 }
 
+/* As some spreadsheets save it. Split at the commas between its groups, it would name a group as
+ * the user. */
+static bool has_other_separators(const char *line) {
+    size_t count = 0;
+    for (const char *at = line; *at && *at != ','; at++)
+        count += (*at == ';' || *at == '\t') && !strchr(",\t", at[1]);
+    return count >= UID;
+}
+
 static const char *cut_fields(char *fields[COLUMN_COUNT], char *line) {
+    if (has_other_separators(line))
+        return "its fields are separated by semicolons or tabs; use commas: " FORMAT;
     for (size_t column = 0; line; column++) {
         char *field = NULL;
         const char *problem = cut_field(&field, &line);

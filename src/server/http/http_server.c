@@ -95,7 +95,7 @@ static lw_error *open_listener(int *out, const host_port *address, const char *a
     const char *host = *address->host ? address->host : NULL;
     struct addrinfo *found = NULL;
     int failure = getaddrinfo(host, port, &hints, &found);
-    if (failure)
+    if (failure || !found)
         return lw_error_new(LW_ERROR_BAD_INPUT, "cannot listen on %s: %s", as_given,
                             gai_strerror(failure));
 

@@ -106,10 +106,11 @@ static int add_header(nghttp2_session *frames, const nghttp2_frame *frame, const
     return 0;
 }
 
-/* By default such a header would be dropped, and the request mean something else. */
-static int refuse_header(nghttp2_session *frames, const nghttp2_frame *frame, const uint8_t *name,
-                         size_t name_length, const uint8_t *value, size_t value_length,
-                         uint8_t flags, void *owner) {
+/* nghttp2 would drop an invalid header, and the request would mean something else. Blanks around a
+ * value are forgiven, as in HTTP/1.1. */
+static int handle_invalid_header(nghttp2_session *frames, const nghttp2_frame *frame,
+                                 const uint8_t *name, size_t name_length, const uint8_t *value,
+                                 size_t value_length, uint8_t flags, void *owner) {
     bool is_only_padded = http_is_token((bytes){(const char *)name, name_length}) &&
                           nghttp2_check_header_value(value, value_length);
     if (!is_only_padded)
@@ -310,7 +311,7 @@ static nghttp2_session *new_frames(connection *self) {
     if (nghttp2_session_callbacks_new(&callbacks) == 0 && nghttp2_option_new(&options) == 0) {
         nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, begin_headers);
         nghttp2_session_callbacks_set_on_header_callback(callbacks, add_header);
-        nghttp2_session_callbacks_set_on_invalid_header_callback(callbacks, refuse_header);
+        nghttp2_session_callbacks_set_on_invalid_header_callback(callbacks, handle_invalid_header);
         nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, handle_frame);
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, handle_data);
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, close_stream);

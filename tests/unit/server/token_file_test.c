@@ -62,7 +62,8 @@ TEST(utf16_is_read_in_either_order_with_or_without_a_mark) {
 TEST(what_is_unclear_is_refused_with_its_line) {
     static const char *const refused[][2] = {
         {PLAIN "t,u", "line 3: it has fewer"},
-        {"t;u;1", "line 1: it has fewer"},
+        {"t;u;1;a,b,c", "line 1: its fields are separated by semicolons"},
+        {"t\tu\t1", "or tabs"},
         {"t,u,1,a,b", "line 1: it has more"},
         {"t,u,1,\"a\nb\"", "line 1: a quote is not closed"},
         {"t,u,1,a\"b\"", "line 1: a quote is in the middle"},
