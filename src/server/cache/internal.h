@@ -5,8 +5,9 @@
  *       │                              └─► watcher_index.c ─► waker.c ─► watcher.c
  *       └───► catch_up.c ─────────────────────────────────────────────────┘
  *
- * Lock order: cache.feed_lock, collection.lock, waker.lock. cache.await_lock may be taken under the
- * first. No two collections are locked together, and nothing suspends under a lock.
+ * Lock order: cache.feed_lock, collection.lock, waker.lock, a latch's or loop's. cache.await_lock
+ * may be taken under the first. No two collections are locked together, and nothing suspends under
+ * a lock.
  *
  * A batch is applied to each collection in one step, and cache.revision is raised after the last.
  * So under a collection's lock, its tree and ring are whole up to collection_revision(). */

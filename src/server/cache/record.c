@@ -6,6 +6,7 @@
 #include "cache/record_maker.h"
 
 #include "alloc.h"
+#include "cache/record_text.h"
 #include "log.h"
 
 #include <stdatomic.h>
@@ -88,35 +89,18 @@ static void add_attributes(buffer *out, record *header, const char *key, const j
     }
 }
 
-/* json_write(), but `path` leads to a member whose value is the revision. */
-static void write_stamped(buffer *out, record *header, const json *object,
-                          const char *const *path) {
-    char separator = '{';
-    JSON_EACH_MEMBER(member, object) {
-        buffer_append_char(out, separator);
-        separator = ',';
-        json_write_text(out, member->key);
-        buffer_append_char(out, ':');
-        if (strcmp(member->key, path[0]) != 0) {
-            json_write(out, member->value);
-        } else if (path[1]) {
-            write_stamped(out, header, member->value, path + 1);
-        } else {
-            buffer_append_char(out, '"');
-            header->version = (uint32_t)out->length;
-            buffer_append_integer(out, header->revision);
-            buffer_append_char(out, '"');
-        }
-    }
-    buffer_append_char(out, '}');
-}
-
-static void add_text(buffer *out, record *header, json *object) {
-    json_remove(object, "apiVersion");
-    json_remove(object, "kind");
-    json_set_text(json_ensure_object(object, "metadata"), "resourceVersion", "");
+/* Values as this server stores them are spliced. Any other is first rewritten as one. */
+static void add_text(buffer *out, record *header, json *object, bytes value, bool has_duplicates) {
     header->text = (uint32_t)out->length;
-    write_stamped(out, header, object, TEXT_LIST("metadata", "resourceVersion"));
+    buffer_reserve(out, value.length + ROOM_FOR_VERSION);
+    size_t version = 0;
+    if (has_duplicates || !record_text_splice(out, &version, value, object, header->revision)) {
+        out->length = header->text;
+        json_remove(json_ensure_object(object, "metadata"), "resourceVersion");
+        bytes rewritten = bytes_of(json_to_text(object->arena, object));
+        record_text_splice(out, &version, rewritten, object, header->revision);
+    }
+    header->version = (uint32_t)version;
 }
 
 /* Frees `draft`, whose start is room for the header. */
@@ -131,8 +115,8 @@ static record *seal(buffer *draft, const record *header) {
     return self;
 }
 
-static lw_error *parse_stored(json **out, arena *arena, bytes value) {
-    lw_error *err = json_parse(out, arena, value);
+static lw_error *parse_stored(json **out, arena *arena, bytes value, json *duplicates) {
+    lw_error *err = json_parse_noting_duplicates(out, arena, value, duplicates);
     if (err)
         return err;
     const json *metadata = json_get(*out, "metadata");
@@ -148,7 +132,8 @@ record *record_new(const collection_spec *spec, const char *key, bytes value, in
     arena arena = {0};
     json *object = NULL;
     record *self = NULL;
-    lw_error *err = parse_stored(&object, &arena, value);
+    json *duplicates = json_new_array(&arena);
+    lw_error *err = parse_stored(&object, &arena, value, duplicates);
     if (err) {
         log_error("a stored value cannot be read, and is treated as absent", LOG_TEXT("key", key),
                   LOG_NUMBER("revision", revision), LOG_CAUSE(err));
@@ -156,8 +141,7 @@ record *record_new(const collection_spec *spec, const char *key, bytes value, in
         record header = {.revision = revision, .spec = spec};
         buffer draft = {0};
         add_attributes(&draft, &header, key + strlen(spec->key_prefix), object);
-        buffer_reserve(&draft, value.length + ROOM_FOR_VERSION);
-        add_text(&draft, &header, object);
+        add_text(&draft, &header, object, value, json_count(duplicates) > 0);
         self = seal(&draft, &header);
     }
     lw_error_free(err);

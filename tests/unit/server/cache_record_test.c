@@ -32,6 +32,17 @@ TEST(a_record_has_a_version_and_no_kind) {
          "\"uid\":\"u\"},\"z\":[1.5,null]}"},
         {" {\"metadata\": {\"resourceVersion\": \"1\"}, \"a\": 1, \"kind\": \"K\"}",
          "{\"a\":1,\"metadata\":{\"resourceVersion\":\"7\"}}"},
+        {"{\"kind\":\"K\",\"metadata\":{}}", "{\"metadata\":{\"resourceVersion\":\"7\"}}"},
+        {"{\"metadata\":{\"uid\":\"u\"}}",
+         "{\"metadata\":{\"resourceVersion\":\"7\",\"uid\":\"u\"}}"},
+        {"{\"a\\\"\":\"\\\\\",\"b\":[{\"metadata\":{}}],\"metadata\":{\"name\":\"\\\\\\\",}\"}}",
+         "{\"a\\\"\":\"\\\\\",\"b\":[{\"metadata\":{}}],\"metadata\":{\"name\":\"\\\\\\\",}\","
+         "\"resourceVersion\":\"7\"}}"},
+        {"{\"metadata\":{\"name\":\"n\"},\"kind\":\"K\"}",
+         "{\"metadata\":{\"name\":\"n\",\"resourceVersion\":\"7\"}}"},
+        {"{\"metadata\":{},\"metadata\":{\"name\":\"n\"}}",
+         "{\"metadata\":{\"name\":\"n\",\"resourceVersion\":\"7\"}}"},
+        {"{\"metadata\":{},\"z\":\n1}", "{\"metadata\":{\"resourceVersion\":\"7\"},\"z\":1}"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         record *made = record_new(&spec, "/things/a/n", bytes_of(cases[i][0]), 7);
