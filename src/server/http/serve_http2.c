@@ -2,6 +2,7 @@
 #include "http/internal.h"
 
 #include "alloc.h"
+#include "http/http2_memory.h"
 #include "log.h"
 
 #include <nghttp2/nghttp2.h>
@@ -320,7 +321,7 @@ static nghttp2_session *new_frames(connection *self) {
         nghttp2_session_callbacks_set_on_frame_not_send_callback(callbacks, handle_unsent);
         nghttp2_option_set_no_auto_window_update(options, 1);
         nghttp2_option_set_no_closed_streams(options, 1);
-        if (nghttp2_session_server_new2(&frames, callbacks, self, options) != 0)
+        if (nghttp2_session_server_new3(&frames, callbacks, self, options, http2_memory()) != 0)
             frames = NULL;
     }
     nghttp2_option_del(options);
