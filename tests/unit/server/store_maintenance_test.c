@@ -154,6 +154,34 @@ STORE_TEST(no_old_revision_means_anything_after_a_restore) {
     assert_string_equal(page.entries[0].origin.user, "u");
 }
 
+typedef struct slow_upload {
+    store_fixture *fixture;
+    bytes backup;
+    bytes rest;
+} slow_upload;
+
+/* Uses the store just before the upload ends. */
+static lw_error *read_and_meddle(bytes *out, void *context) {
+    slow_upload *self = context;
+    if (self->rest.length == 0) {
+        fixture_write(self->fixture, "/meanwhile", "1", 0);
+        assert_error(restore(self->fixture, self->backup), LW_ERROR_CONFLICT, "being restored");
+        assert_error(embedded_defragment(self->fixture->store), LW_ERROR_CONFLICT,
+                     "being restored");
+        assert_string_equal(fixture_contents(self->fixture, "", 0), "/a=2 /meanwhile=1 ");
+    }
+    return read_piece(out, &self->rest);
+}
+
+STORE_TEST(the_store_serves_during_a_restore) {
+    int64_t revision = fixture_write(fixture, "/a", "1", 0);
+    bytes backup = take_backup(fixture);
+    fixture_write(fixture, "/a", "2", revision);
+    slow_upload upload = {fixture, backup, backup};
+    assert_ok(embedded_restore(fixture->store, (backup_source){read_and_meddle, &upload}));
+    assert_string_equal(fixture_contents(fixture, "", 0), "/a=1 ");
+}
+
 STORE_TEST(an_empty_backup_empties_the_store) {
     bytes backup = take_backup(fixture);
     fixture_write(fixture, "/a", "1", 0);
@@ -193,6 +221,7 @@ int main(void) {
         ON_EVERY_STORE(a_backup_is_of_one_revision_and_holds_compaction_off),
         IN_MEMORY(a_backup_that_is_overtaken_fails),
         ON_EVERY_STORE(no_old_revision_means_anything_after_a_restore),
+        ON_EVERY_STORE(the_store_serves_during_a_restore),
         ON_EVERY_STORE(an_empty_backup_empties_the_store),
         IN_MEMORY(any_damage_to_a_backup_changes_nothing),
     };

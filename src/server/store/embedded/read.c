@@ -109,19 +109,19 @@ lw_error *embedded_read(store_page *out, store *base, arena *arena, const store_
     return worker_call(&embedded_of(base)->reader, serve_page, &request);
 }
 
-/* Sets all of `out` but the events, whose versions go to `versions`. */
-static void select_history(store_events *out, const key_version **versions, const embedded *self,
-                           const char *prefix, int64_t after) {
+/* Picks the versions of one batch, and tells `out` how far they reach. */
+static size_t select_history(store_events *out, const key_version **versions, const embedded *self,
+                             const char *prefix, int64_t after) {
     const change_log *log = key_index_log_for(&self->index, prefix);
     size_t position = change_log_seek(log, after);
     size_t size = 0;
     size_t skipped = 0;
-    *out = (store_events){0};
-    while (position < log->count && out->count < BATCH_COUNT && size < BATCH_BYTES &&
+    size_t count = 0;
+    while (position < log->count && count < BATCH_COUNT && size < BATCH_BYTES &&
            skipped < MOST_SKIPPED) {
         const key_version *version = change_log_at(log, position++);
         if (text_starts_with(version->node->key, prefix)) {
-            versions[out->count++] = version;
+            versions[count++] = version;
             size += version->size + (size_t)version_history_bytes(version);
         } else {
             skipped++;
@@ -129,6 +129,7 @@ static void select_history(store_events *out, const key_version **versions, cons
     }
     out->has_more = position < log->count;
     out->revision = out->has_more ? change_log_at(log, position)->revision - 1 : self->revision;
+    return count;
 }
 
 static lw_error *copy_event(store_event *out, embedded *self, data_view view, arena *arena,
@@ -150,9 +151,10 @@ lw_error *embedded_copy_history(store_events *out, embedded *self, data_view vie
     if (err)
         return err;
     const key_version *versions[BATCH_COUNT];
-    select_history(out, versions, self, prefix, after);
-    out->events = arena_zeroed(arena, out->count, sizeof *out->events);
-    for (size_t i = 0; i < out->count && !err; i++)
+    size_t count = select_history(out, versions, self, prefix, after);
+    out->count = count;
+    out->events = arena_zeroed(arena, count, sizeof *out->events);
+    for (size_t i = 0; i < count && !err; i++)
         err = copy_event(&out->events[i], self, view, arena, versions[i]);
     data_file_trim_pages(self->file);
     return err;
