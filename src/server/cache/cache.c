@@ -35,13 +35,13 @@ lw_error *cache_open(cache **out, store *store, const cache_options *options) {
     pthread_mutex_init(&self->await_lock, NULL);
     list_init(&self->awaiters);
 
-    lw_error *err = keeper_follow_store(self);
+    lw_error *err = upkeep_follow_store(self);
     if (err) {
         cache_close(self);
         return lw_error_wrap(err, "cannot start the watch cache");
     }
     cache_hold(self);
-    task_spawn(options->loop, keeper_run, self);
+    task_spawn(options->loop, upkeep_run, self);
     *out = self;
     return NULL;
 }
@@ -51,7 +51,7 @@ void cache_close(cache *self) {
         return;
     pthread_mutex_lock(&self->feed_lock);
     self->is_closing = true;
-    keeper_wake(self);
+    upkeep_wake(self);
     pthread_mutex_unlock(&self->feed_lock);
     cache_release(self);
     latch_wait(&self->released);

@@ -29,7 +29,7 @@ enum {
 
 struct cache {
     store *store;
-    store_watch *watch; /* the keeper's, once the cache is open */
+    store_watch *watch; /* the upkeep task's, once the cache is open */
     size_t most_ring_bytes;
     atomic_size_t ring_bytes;
     _Atomic int64_t revision;
@@ -42,7 +42,7 @@ struct cache {
     uint64_t losses;     /* how often the store's watch has been lost */
     atomic_bool is_lost; /* from a loss until all is rebuilt; may be read without the lock */
     bool is_closing;
-    latch *keeper_bell; /* while the keeper sleeps */
+    latch *upkeep_bell; /* while the upkeep task sleeps */
 
     pthread_mutex_t await_lock;
     list awaiters;
@@ -105,16 +105,16 @@ void feed_apply(void *context, const store_events *batch);
 /* Brings the rings back within their budget, unless the feed is at work and will do so itself. */
 void feed_try_to_trim(cache *self);
 
-/* keeper.c */
+/* upkeep.c */
 
 /* Suspends. Loads every collection anew, and starts the store's watch from there. */
-lw_error *keeper_follow_store(cache *self);
+lw_error *upkeep_follow_store(cache *self);
 
 /* The body of the cache's own task. It releases one hold when the cache closes. */
-void keeper_run(void *argument);
+void upkeep_run(void *argument);
 
 /* With the feed lock. */
-void keeper_wake(cache *self);
+void upkeep_wake(cache *self);
 
 /* collection.c. Where a function takes `wakers`, they are for wakers_post(). */
 

@@ -115,7 +115,7 @@ static void rotate(record_tree **slot, int side) {
 static void rebalance(record_tree **slot) {
     record_tree *node = *slot;
     recount(node);
-    int side = weight(node->children[RIGHT]) > weight(node->children[LEFT]);
+    int side = weight(node->children[RIGHT]) > weight(node->children[LEFT]) ? RIGHT : LEFT;
     const record_tree *heavy = node->children[side];
     if (!heavy || weight(heavy) <= MOST_IMBALANCE * weight(node->children[!side]))
         return;

@@ -14,9 +14,9 @@ enum {
     LONGEST_RETRY_MS = 2 * 1000,
 };
 
-void keeper_wake(cache *self) {
-    if (self->keeper_bell)
-        latch_open(self->keeper_bell);
+void upkeep_wake(cache *self) {
+    if (self->upkeep_bell)
+        latch_open(self->upkeep_bell);
 }
 
 static void note_loss(void *context) {
@@ -24,7 +24,7 @@ static void note_loss(void *context) {
     pthread_mutex_lock(&self->feed_lock);
     self->is_lost = true;
     self->losses++;
-    keeper_wake(self);
+    upkeep_wake(self);
     pthread_mutex_unlock(&self->feed_lock);
 }
 
@@ -63,7 +63,7 @@ static lw_error *reload(cache *self, collection *stale, int64_t revision) {
     return err;
 }
 
-lw_error *keeper_follow_store(cache *self) {
+lw_error *upkeep_follow_store(cache *self) {
     if (self->watch)
         store_watch_stop(self->watch);
     self->watch = NULL;
@@ -94,13 +94,13 @@ static bool rest(cache *self, int64_t most_ms, bool ends_at_loss) {
     latch bell = {0};
     pthread_mutex_lock(&self->feed_lock);
     bool has_work = self->is_closing || (ends_at_loss && self->is_lost);
-    self->keeper_bell = &bell;
+    self->upkeep_bell = &bell;
     pthread_mutex_unlock(&self->feed_lock);
     if (!has_work)
         latch_wait_for(&bell, most_ms);
 
     pthread_mutex_lock(&self->feed_lock);
-    self->keeper_bell = NULL;
+    self->upkeep_bell = NULL;
     bool goes_on = !self->is_closing;
     pthread_mutex_unlock(&self->feed_lock);
     return goes_on;
@@ -109,7 +109,7 @@ static bool rest(cache *self, int64_t most_ms, bool ends_at_loss) {
 static void rebuild(cache *self) {
     log_warn("the watch cache lost the store's watch, and is loading everything again");
     int64_t delay_ms = FIRST_RETRY_MS;
-    for (lw_error *err; (err = keeper_follow_store(self));) {
+    for (lw_error *err; (err = upkeep_follow_store(self));) {
         log_error("cannot rebuild the watch cache", LOG_CAUSE(err));
         lw_error_free(err);
         if (!rest(self, delay_ms, false))
@@ -126,7 +126,7 @@ static void forget_unused_snapshots(cache *self) {
     release_collections(all);
 }
 
-void keeper_run(void *argument) {
+void upkeep_run(void *argument) {
     cache *self = argument;
     while (rest(self, SNAPSHOT_LIFETIME_MS / 2, true)) {
         if (self->is_lost)
