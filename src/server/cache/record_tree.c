@@ -101,9 +101,9 @@ static record_tree *own(record_tree **slot) {
     return *slot;
 }
 
-/* The child on `side` takes its parent's place. */
+/* The child on `side` takes the place of its parent, which is owned. */
 static void rotate(record_tree **slot, int side) {
-    record_tree *parent = own(slot);
+    record_tree *parent = *slot;
     record_tree *child = own(&parent->children[side]);
     parent->children[side] = child->children[!side];
     child->children[!side] = parent;
@@ -116,9 +116,10 @@ static void rebalance(record_tree **slot) {
     record_tree *node = *slot;
     recount(node);
     int side = weight(node->children[RIGHT]) > weight(node->children[LEFT]) ? RIGHT : LEFT;
-    const record_tree *heavy = node->children[side];
-    if (!heavy || weight(heavy) <= MOST_IMBALANCE * weight(node->children[!side]))
+    if (!node->children[side] ||
+        weight(node->children[side]) <= MOST_IMBALANCE * weight(node->children[!side]))
         return;
+    const record_tree *heavy = own(&node->children[side]);
     const record_tree *inner = heavy->children[!side];
     if (inner && weight(inner) >= DOUBLE_ROTATION_RATIO * weight(heavy->children[side]))
         rotate(&node->children[side], !side);
