@@ -24,7 +24,8 @@ LW_API const lw_object *lw_request_object(const lw_request *request);
 /* Asks for another call after this long at the latest. Of several, the shortest counts. */
 LW_API void lw_request_requeue_after(lw_request *request, int64_t milliseconds);
 
-/* The controller takes an error, gives it to `on_error`, and retries the key with back-off. */
+/* The controller takes an error, gives it to `on_error`, and retries the key with back-off. Neither
+ * `ctx` nor a descendant may be used after the call. */
 typedef lw_error *lw_reconcile_function(lw_context *ctx, lw_request *request, void *argument);
 
 /* False drops the change. */

@@ -98,6 +98,12 @@ LW_API lw_error *lw_object_from_json(lw_object **out, const char *text, size_t l
 /* On one line, with control characters escaped. */
 LW_API lw_error *lw_object_to_json(char **out, const lw_object *object);
 
+/* Reads the first document as kubectl does, so that an unquoted `no` is false. */
+LW_API lw_error *lw_object_from_yaml(lw_object **out, const char *text, size_t length);
+/* An array of all the documents that are not empty. */
+LW_API lw_error *lw_object_from_yaml_documents(lw_object **out, const char *text, size_t length);
+LW_API lw_error *lw_object_to_yaml(char **out, const lw_object *object);
+
 LW_API void lw_string_free(char *string);
 
 LW_END_DECLS

@@ -40,6 +40,7 @@ typedef enum write_outcome {
 } write_outcome;
 
 typedef struct write_report {
+    const struct lw_client *client; /* versions mean nothing in another client's cluster */
     const struct resource_info *resource;
     write_outcome outcome;
     const char *key;              /* "" if unknown: generateName, or a whole collection */

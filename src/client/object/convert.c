@@ -3,6 +3,7 @@
 
 #include "alloc.h"
 #include "errors.h"
+#include "yaml/yaml.h"
 
 static json *array_to_tree(arena *arena, const lw_object *array) {
     json *tree = json_new_array(arena);
@@ -40,29 +41,62 @@ json *object_to_tree(arena *arena, const lw_object *object) {
     return NULL;
 }
 
-void object_write(buffer *out, const lw_object *object) {
+static void write_with(buffer *out, const lw_object *object,
+                       void (*write)(buffer *, const json *)) {
     arena scratch = {0};
-    json_write(out, object_to_tree(&scratch, object));
+    const json *tree = object ? object_to_tree(&scratch, object) : json_new_null(&scratch);
+    if (!scratch.failed)
+        write(out, tree);
     out->failed |= scratch.failed;
     arena_free(&scratch);
 }
 
-lw_error *lw_object_from_json(lw_object **out, const char *text, size_t length) {
+void object_write(buffer *out, const lw_object *object) {
+    write_with(out, object, json_write);
+}
+
+static lw_error *to_text(char **out, const lw_object *object,
+                         void (*write)(buffer *, const json *)) {
+    buffer text = {0};
+    write_with(&text, object, write);
+    *out = buffer_take(&text);
+    return *out ? NULL : error_out_of_memory();
+}
+
+static lw_error *from_text(lw_object **out, const char *text, size_t length,
+                           lw_error *(*parse)(json **, arena *, bytes)) {
     *out = NULL;
     arena scratch = {0};
     json *tree = NULL;
-    lw_error *err = json_parse(&tree, &scratch, (bytes){text ? text : "", text ? length : 0});
+    lw_error *err = parse(&tree, &scratch, text ? (bytes){text, length} : bytes_of(""));
     if (!err)
         err = object_from_tree(out, tree);
     arena_free(&scratch);
     return err;
 }
 
+static lw_error *parse_documents(json **out, arena *arena, bytes text) {
+    return yaml_parse_documents(out, arena, text, NULL);
+}
+
+lw_error *lw_object_from_json(lw_object **out, const char *text, size_t length) {
+    return from_text(out, text, length, json_parse);
+}
+
+lw_error *lw_object_from_yaml(lw_object **out, const char *text, size_t length) {
+    return from_text(out, text, length, yaml_parse);
+}
+
+lw_error *lw_object_from_yaml_documents(lw_object **out, const char *text, size_t length) {
+    return from_text(out, text, length, parse_documents);
+}
+
 lw_error *lw_object_to_json(char **out, const lw_object *object) {
-    buffer text = {0};
-    object_write(&text, object);
-    *out = buffer_take(&text);
-    return *out ? NULL : error_out_of_memory();
+    return to_text(out, object, json_write);
+}
+
+lw_error *lw_object_to_yaml(char **out, const lw_object *object) {
+    return to_text(out, object, yaml_write);
 }
 
 void lw_string_free(char *string) {

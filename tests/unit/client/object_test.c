@@ -85,6 +85,18 @@ TEST(edits_make_new_objects) {
     assert_object(old, "{a: {b: 1}, list: [1, 2]}");
 }
 
+TEST(yaml_goes_both_ways) {
+    static const char documents[] = "a: [1, 'no']\n---\n---\nb: no\n";
+    lw_object *object = NULL;
+    assert_ok(lw_object_from_yaml_documents(&object, documents, strlen(documents)));
+    char *text = NULL;
+    assert_ok(lw_object_to_yaml(&text, object));
+    assert_object(object, "[{a: [1, 'no']}, {b: false}]");
+    assert_ok(lw_object_from_yaml(&object, text, strlen(text)));
+    assert_object(object, "[{a: [1, 'no']}, {b: false}]");
+    lw_string_free(text);
+}
+
 TEST(nesting_is_bounded) {
     lw_object *object = parse("1");
     lw_error *err = NULL;
@@ -172,6 +184,7 @@ int main(void) {
         cmocka_unit_test(pointers_find_values_of_the_right_type),
         cmocka_unit_test(a_part_keeps_the_whole_alive),
         cmocka_unit_test(edits_make_new_objects),
+        cmocka_unit_test(yaml_goes_both_ways),
         cmocka_unit_test(nesting_is_bounded),
         cmocka_unit_test(objects_agree_with_the_trees_they_came_from),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_never_a_wrong_object),

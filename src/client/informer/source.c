@@ -1,0 +1,88 @@
+#include "informer/source.h"
+
+#include "alloc.h"
+#include "errors.h"
+
+#include <listwatch/rest.h>
+
+typedef struct server_source {
+    source base;
+    lw_list *list;
+    lw_watch *watch;
+} server_source;
+
+static server_source *server_of(source *base) {
+    return CONTAINER_OF(base, server_source, base);
+}
+
+static lw_error *open_list(source *base, lw_context *ctx, const lw_list_options *options) {
+    return lw_list_open(&server_of(base)->list, ctx, base->client, base->resource->name, options);
+}
+
+static lw_error *open_watch(source *base, lw_context *ctx, const lw_list_options *options) {
+    return lw_watch_open(&server_of(base)->watch, ctx, base->client, base->resource->name, options);
+}
+
+static lw_error *next(lw_object **out, lw_event_type *type, lw_context *ctx, source *base) {
+    server_source *self = server_of(base);
+    if (self->watch)
+        return lw_watch_next(out, type, ctx, self->watch);
+
+    lw_error *err = lw_list_next(out, ctx, self->list);
+    *type = *out ? LW_EVENT_ADDED : LW_EVENT_BOOKMARK;
+    if (err || *out)
+        return err;
+    return lw_object_build(out, "{metadata: {resourceVersion: %s, annotations: {%s: 'true'}}}",
+                           lw_list_resource_version(self->list), INITIAL_EVENTS_END);
+}
+
+static void close_stream(source *base) {
+    server_source *self = server_of(base);
+    lw_list_free(self->list);
+    lw_watch_free(self->watch);
+    self->list = NULL;
+    self->watch = NULL;
+}
+
+/* One page of one item. It keeps the selectors, which a client's permission may depend on. */
+static lw_error *read_version(lw_object **out, lw_context *ctx, source *base,
+                              const lw_list_options *options) {
+    const resource_info *resource = base->resource;
+    buffer path = {0};
+    buffer_printf(&path, "/%s/%s", *resource->group ? "apis" : "api", resource->api_version);
+    if (!text_is_empty(options->namespace_name))
+        buffer_printf(&path, "/namespaces/%s", options->namespace_name);
+    buffer_printf(&path, "/%s", resource->plural);
+
+    const lw_rest_options request = {
+        .size = sizeof request,
+        .query = TEXT_LIST("limit", "1", "labelSelector", options->label_selector, "fieldSelector",
+                           options->field_selector),
+    };
+    const char *text = buffer_text(&path);
+    lw_response *response = NULL;
+    lw_error *err = path.failed ? error_out_of_memory()
+                                : lw_rest(&response, ctx, base->client, "GET", text, &request);
+    if (!err)
+        err = lw_response_object(out, ctx, response);
+    lw_response_free(response);
+    buffer_free(&path);
+    return err;
+}
+
+static void free_source(source *base) {
+    lw_client_free(base->client);
+    alloc_free(server_of(base));
+}
+
+lw_error *source_new(source **out, lw_client *client, const resource_info *resource) {
+    static const source_methods methods = {open_list,    open_watch,   next,
+                                           close_stream, read_version, free_source};
+    *out = NULL;
+    server_source *self = ALLOC(server_source);
+    if (!self)
+        return error_out_of_memory();
+    self->base = (source){&methods, resource, client_ref(client)};
+    *out = &self->base;
+    return NULL;
+}
