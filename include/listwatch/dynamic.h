@@ -76,7 +76,7 @@ typedef struct lw_list_options {
     const char *namespace_name; /* by default, all */
     const char *label_selector;
     const char *field_selector;
-    const char *resource_version;
+    const char *resource_version;       /* a list is not older than this; a watch begins after it */
     const char *resource_version_match; /* "NotOlderThan" or "Exact" */
 
     bool metadata_only;       /* as PartialObjectMetadata */

@@ -1,0 +1,167 @@
+#include <listwatch/watch.h>
+
+#include "alloc.h"
+#include "clock.h"
+#include "errors.h"
+#include "object/object.h"
+#include "options.h"
+#include "rest/route.h"
+#include "rest/stream.h"
+#include "schema/protobuf.h"
+
+enum {
+    FRAME_HEADING_SIZE = 4
+};
+
+struct lw_watch {
+    stream stream;
+    bool is_protobuf;
+    lw_error *failure;
+};
+
+static const char *const event_type_names[] = {
+    [LW_EVENT_ADDED] = "ADDED",
+    [LW_EVENT_MODIFIED] = "MODIFIED",
+    [LW_EVENT_DELETED] = "DELETED",
+    [LW_EVENT_BOOKMARK] = "BOOKMARK",
+};
+
+const char *lw_event_type_name(lw_event_type type) {
+    return (size_t)type < COUNT_OF(event_type_names) ? event_type_names[type] : "";
+}
+
+static lw_error *make_path(buffer *path, const resource_info *resource,
+                           const lw_list_options *options) {
+    lw_error *err = route_collection(path, resource, options);
+    const char *match = options->resource_version_match;
+    if (options->send_initial_events && text_is_empty(match))
+        match = "NotOlderThan"; /* the only one that a server takes, and it insists */
+    route_add_text(path, "watch", "true");
+    route_add_text(path, "resourceVersion", options->resource_version);
+    route_add_text(path, "resourceVersionMatch", match);
+    route_add_text(path, "sendInitialEvents", options->send_initial_events ? "true" : NULL);
+    route_add_text(path, "allowWatchBookmarks",
+                   options->bookmarks || options->send_initial_events ? "true" : NULL);
+    route_add_number(path, "timeoutSeconds", options->timeout_seconds);
+    return err || route_text(path) ? err : error_out_of_memory();
+}
+
+static lw_error *start(lw_watch *self, lw_context *ctx, lw_client *client,
+                       const resource_info *resource, const lw_list_options *options) {
+    buffer path = {0};
+    lw_error *err = make_path(&path, resource, options);
+    const request request = {
+        .method = "GET",
+        .path = path.data,
+        .accept =
+            route_accept(client, resource, options->metadata_only ? ROUTE_METADATA : ROUTE_WHOLE),
+        .is_watch = true,
+    };
+    if (!err)
+        err = request_send(&self->stream.response, ctx, client, &request);
+    buffer_free(&path);
+    if (err)
+        return err;
+
+    self->is_protobuf = response_is_protobuf(&self->stream.response);
+
+    /* A proxy can keep a dead watch open and answer every probe, but it will not end it on time. */
+    bool has_timeout = options->timeout_seconds > 0 && options->timeout_seconds <= INT32_MAX;
+    self->stream.deadline =
+        has_timeout ? library_deadline_after(options->timeout_seconds * MILLISECONDS_PER_SECOND +
+                                             client->options.health_check_ms)
+                    : LW_FOREVER;
+    return NULL;
+}
+
+lw_error *lw_watch_open(lw_watch **out, lw_context *ctx, lw_client *client, const char *resource,
+                        const lw_list_options *options) {
+    *out = NULL;
+    lw_list_options given;
+    const resource_info *info = NULL;
+    lw_error *err = OPTIONS_READ(&given, options);
+    if (!err)
+        err = discovery_resolve(&info, ctx, client, resource);
+    if (err)
+        return err;
+
+    lw_watch *self = ALLOC(lw_watch);
+    err = self ? start(self, ctx, client, info, &given) : error_out_of_memory();
+    if (err)
+        lw_watch_free(self);
+    else
+        *out = self;
+    return err;
+}
+
+/* Both leave `*out` NULL at the end. */
+
+static lw_error *read_json_event(json **out, arena *arena, lw_context *ctx, stream *source) {
+    int first = 0;
+    lw_error *err = stream_peek(&first, ctx, source);
+    return err || first < 0 ? err : stream_read_json(out, arena, ctx, source);
+}
+
+static lw_error *read_protobuf_event(json **out, arena *arena, lw_context *ctx, stream *source) {
+    lw_response *response = &source->response;
+    lw_error *err = NULL;
+    if (response_unread(response).length == 0)
+        err = response_fill(response, ctx, source->deadline);
+    if (err || response_unread(response).length == 0)
+        return err;
+
+    err = stream_await(source, ctx, FRAME_HEADING_SIZE);
+    size_t size = protobuf_watch_frame_size(response_unread(response));
+    if (!err)
+        err = stream_await(source, ctx, size);
+    if (err)
+        return err;
+    bytes frame = {response_unread(response).data, size};
+    response->consumed += size;
+    return protobuf_decode_watch_event(out, arena, frame);
+}
+
+static lw_error *interpret(lw_object **out, lw_event_type *type, const json *event) {
+    const char *name = json_text_at(event, "type");
+    const json *object = json_get(event, "object");
+    if (!json_is(object, JSON_OBJECT))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "the server sent a watch event without an object");
+    if (text_equal(name, "ERROR"))
+        return error_from_status(object);
+    for (size_t i = 0; i < COUNT_OF(event_type_names); i++) {
+        if (text_equal(name, event_type_names[i])) {
+            *type = (lw_event_type)i;
+            return object_from_tree(out, object);
+        }
+    }
+    return lw_error_new(LW_ERROR_BAD_INPUT, "the server sent a watch event of type \"%.40s\"",
+                        name);
+}
+
+lw_error *lw_watch_next(lw_object **out, lw_event_type *type, lw_context *ctx, lw_watch *watch) {
+    *out = NULL;
+    lw_error *err = watch->failure ? error_copy(watch->failure) : lw_context_error(ctx);
+    if (err)
+        return err;
+
+    arena scratch = {0};
+    json *event = NULL;
+    err = watch->is_protobuf ? read_protobuf_event(&event, &scratch, ctx, &watch->stream)
+                             : read_json_event(&event, &scratch, ctx, &watch->stream);
+    if (!err && event)
+        err = interpret(out, type, event);
+    arena_free(&scratch);
+    if (err && !error_is_interruption(err)) {
+        watch->failure = error_copy(err);
+        response_close(&watch->stream.response);
+    }
+    return err;
+}
+
+void lw_watch_free(lw_watch *watch) {
+    if (!watch)
+        return;
+    response_close(&watch->stream.response);
+    lw_error_free(watch->failure);
+    alloc_free(watch);
+}
