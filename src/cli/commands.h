@@ -9,6 +9,8 @@ enum {
     EXIT_USAGE = 2,
 };
 
+int command_store(int argc, char **argv);
+
 /* Prints and frees `err`, and returns EXIT_FAILED; or EXIT_DONE for NULL. */
 int exit_status_of(lw_error *err);
 
