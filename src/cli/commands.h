@@ -9,6 +9,7 @@ enum {
     EXIT_USAGE = 2,
 };
 
+int command_serve(int argc, char **argv);
 int command_store(int argc, char **argv);
 
 /* Prints and frees `err`, and returns EXIT_FAILED; or EXIT_DONE for NULL. */

@@ -15,6 +15,7 @@ static int command_help(int argc, char **argv);
 static int command_version(int argc, char **argv);
 
 static const command commands[] = {
+    {"serve", "run the API server", command_serve},
     {"store", "show, maintain, back up and restore the store", command_store},
     {"version", "print the version", command_version},
     {"help", "print this, or the help of a command", command_help},

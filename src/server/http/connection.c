@@ -23,7 +23,7 @@ static int64_t now_ms(const connection *self) {
 
 static void wind_up(connection *self) {
     if (!self->protocol) {
-        connection_close(self);
+        connection_hang_up(self);
     } else if (!self->is_finishing) {
         self->protocol->wind_up(self);
         connection_flush(self);
@@ -50,7 +50,7 @@ static void ring(timer *alarm) {
         connection_await(self, AWAIT_LAST_READ);
         wind_up(self);
     } else {
-        connection_close(self);
+        connection_hang_up(self);
     }
 }
 
@@ -99,7 +99,7 @@ static void detach_all(connection *self) {
     }
 }
 
-void connection_close(connection *self) {
+void connection_hang_up(connection *self) {
     channel_close(self->channel);
     self->channel = NULL;
     timer_cancel(&self->alarm);
@@ -113,7 +113,7 @@ static void linger(connection *self) {
     if (!channel_has_room(self->channel))
         connection_await(self, AWAIT_LAST_READ);
     else if (self->is_peer_finished)
-        connection_close(self);
+        connection_hang_up(self);
     else
         connection_await(self, AWAIT_HANG_UP);
 }
@@ -137,7 +137,7 @@ static void flush(connection *self) {
     while (batches < BATCHES_PER_TURN && send_batch(self))
         batches++;
     if (self->is_breaking_off)
-        connection_close(self);
+        connection_hang_up(self);
     else if (self->is_finishing)
         linger(self);
     else if (batches == BATCHES_PER_TURN)
@@ -198,7 +198,7 @@ static void handle_end(void *owner, lw_error *err) {
     if (err) {
         log_debug("connection failed", LOG_TEXT("peer", self->peer_address), LOG_CAUSE(err));
         lw_error_free(err);
-        connection_close(self);
+        connection_hang_up(self);
         return;
     }
     if (!self->is_finishing)
@@ -243,7 +243,7 @@ void http_worker_adopt(worker *self, int socket, SSL *tls, const char *peer_addr
 static void end_grace(timer *grace) {
     worker *self = CONTAINER_OF(grace, worker, grace);
     LIST_EACH(link, &self->connections) {
-        connection_close(CONTAINER_OF(link, connection, link));
+        connection_hang_up(CONTAINER_OF(link, connection, link));
     }
 }
 

@@ -69,7 +69,7 @@ static void do_chore(job *chore) {
     free_if_unowned(self);
 }
 
-exchange *exchange_new(connection *owner) {
+exchange *exchange_open(connection *owner) {
     exchange *self = alloc_bytes(sizeof *self);
     *self = (exchange){.connection = owner, .chore.run = do_chore, .declared_length = -1};
     list_append(&owner->exchanges, &self->link);
@@ -212,7 +212,7 @@ lw_error *exchange_read_piece(bytes *out, exchange *self) {
     return err;
 }
 
-lw_error *exchange_read_body(bytes *out, exchange *self, size_t most) {
+lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most) {
     int64_t deadline_ms = clock_monotonic_ms() + body_timeout_ms(self);
     bool is_too_long = self->declared_length > 0 && (uint64_t)self->declared_length > most;
     while (!is_too_long && (self->received.length > 0 || !self->is_body_complete)) {

@@ -38,7 +38,7 @@ const char *exchange_header(const exchange *self, const char *name);
 arena *exchange_arena(exchange *self);
 
 /* Suspends. The whole body; a 413 RequestEntityTooLarge if it is longer than `most`. */
-lw_error *exchange_read_body(bytes *out, exchange *self, size_t most);
+lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most);
 
 /* Suspends. The next piece of the body, valid until the next call; empty at its end. */
 lw_error *exchange_read_piece(bytes *out, exchange *self);

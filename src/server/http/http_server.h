@@ -16,7 +16,7 @@ typedef struct tls_identity {
 typedef struct http_limits {
     int64_t handshake_ms;
     int64_t head_ms;    /* from a request's first byte to the end of its headers */
-    int64_t body_ms;    /* for exchange_read_body(), and for each exchange_read_piece() */
+    int64_t body_ms;    /* for exchange_read_whole(), and for each exchange_read_piece() */
     int64_t idle_ms;    /* without a request; a response may take as long as it likes */
     size_t connections; /* further ones wait to be accepted */
     size_t handlers;    /* running at once; further requests get a 429 */

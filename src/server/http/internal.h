@@ -155,13 +155,13 @@ void connection_await(connection *self, awaited what);
 void connection_finish(connection *self);
 /* Closes after this flush, in a way that no client takes for the end of a response. */
 void connection_break_off(connection *self);
-void connection_close(connection *self);
+void connection_hang_up(connection *self);
 
 /* exchange.c, for the protocols */
 
 void header_list_add(header_list *self, arena *arena, const char *name, const char *value);
 
-exchange *exchange_new(connection *owner);
+exchange *exchange_open(connection *owner);
 /* Runs the handler, given the request's method and headers. */
 void exchange_start(exchange *self, const char *target);
 /* Answers in plain text, without the handler. */

@@ -66,7 +66,7 @@ static void regulate_reading(connection *self) {
 
 static void begin_request(connection *self) {
     http1_session *session = self->session;
-    session->current = exchange_new(self);
+    session->current = exchange_open(self);
     session->has_head = false;
     session->has_request = false;
     session->owes_invitation = false;

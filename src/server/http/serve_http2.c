@@ -63,7 +63,7 @@ static int begin_headers(nghttp2_session *frames, const nghttp2_frame *frame, vo
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
 
-    session->arriving = exchange_new(self);
+    session->arriving = exchange_open(self);
     session->arriving->stream_id = stream_id;
     session->headers = (header_list){0};
     session->target = "";
@@ -190,7 +190,7 @@ static void receive(connection *self, bytes data) {
     if (result < 0) {
         log_debug("HTTP/2 failed", LOG_TEXT("peer", self->peer_address),
                   LOG_TEXT("error", nghttp2_strerror((int)result)));
-        connection_close(self);
+        connection_hang_up(self);
         return;
     }
     update_deadline(self);
@@ -342,7 +342,7 @@ static void start(connection *self) {
     self->session = session;
     session->frames = new_frames(self);
     if (!session->frames) {
-        connection_close(self);
+        connection_hang_up(self);
         return;
     }
     nghttp2_submit_settings(session->frames, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings));
@@ -367,7 +367,7 @@ const protocol http2_protocol = {
     .receive = receive,
     .produce = produce,
     .wind_up = wind_up,
-    .hang_up = connection_close,
+    .hang_up = connection_hang_up,
     .free = free_session,
     .invite_body = invite_body,
     .acknowledge_body = acknowledge_body,

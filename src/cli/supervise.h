@@ -1,0 +1,12 @@
+/* What the main thread does while a server runs: wait for a signal, or for a command to end. */
+#pragma once
+
+/* Keeps the signals for the two functions below. Threads that start later inherit that. */
+void supervise_hold_signals(void);
+
+/* Returns SIGINT or SIGTERM. */
+int supervise_await_stop(void);
+
+/* Runs `command` with KUBECONFIG set, passes stop signals on to it, and returns the exit status
+ * that a shell would give. */
+int supervise_command(char *const *command, const char *kubeconfig);

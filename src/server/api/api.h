@@ -1,0 +1,26 @@
+/* The Kubernetes API over HTTP.
+ *
+ *   router.c     who asks, may they, and which handler
+ *   objects.c    get, create, update, patch, delete      list.c, watch.c   the streams
+ *   negotiate.c  which encoding     body.c, options.c   reading     encode.c, reply.c   writing */
+#pragma once
+
+#include "api/metrics.h"
+#include "api/openapi_routes.h"
+#include "auth/token_file.h"
+#include "http/http_server.h"
+#include "registry/registry.h"
+
+/* What the handlers share. It does not change while requests run. */
+typedef struct api {
+    registry *registry;
+    const token_file *tokens; /* may be NULL */
+    const http_server *http;
+    metrics *metrics;
+    openapi_cache *openapi;
+    const char *address; /* HOST:PORT, as clients reach it */
+    int64_t bookmark_interval_ms;
+} api;
+
+/* An http_handler, whose context is the api. */
+void api_handle(exchange *exchange, void *context);

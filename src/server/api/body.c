@@ -1,0 +1,88 @@
+#include "api/body.h"
+
+#include "schema/protobuf.h"
+#include "yaml/yaml.h"
+
+#define UNSUPPORTED_MEDIA_TYPE "UnsupportedMediaType"
+
+enum {
+    LARGEST_BODY = 3 * 1024 * 1024
+};
+
+static const char *const patch_media_types[] = {
+    [PATCH_JSON] = "application/json-patch+json",
+    [PATCH_MERGE] = "application/merge-patch+json",
+    [PATCH_STRATEGIC] = "application/strategic-merge-patch+json",
+    [PATCH_APPLY] = "application/apply-patch+yaml",
+};
+
+static const char *content_type(const request *self) {
+    const json *types = media_types_parse(self->arena, request_header(self, "content-type"));
+    return json_text(json_get(json_item(types, 0), ""));
+}
+
+static lw_error *decode(document *out, arena *arena, bytes body, encoding encoding,
+                        body_type type) {
+    out->duplicates = json_new_array(arena);
+    lw_error *err =
+        encoding == ENCODING_JSON
+            ? json_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
+        : encoding == ENCODING_YAML
+            ? yaml_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
+            : protobuf_decode_expecting(&out->value, arena, body, type.api_version, type.kind);
+    return status_as_bad_request(lw_error_wrap(err, "cannot read the body"));
+}
+
+lw_error *body_read_object(document *out, request *self, body_type type, bool optional) {
+    *out = (document){0};
+    bytes body = {0};
+    lw_error *err = exchange_read_whole(&body, self->exchange, LARGEST_BODY);
+    if (err || (optional && body.length == 0))
+        return err;
+
+    const char *media_type = content_type(self);
+    encoding encoding = ENCODING_JSON;
+    bool has_protobuf = protobuf_supports(type.api_version, type.kind);
+    if ((*media_type && !encoding_of_media_type(&encoding, media_type)) ||
+        (encoding == ENCODING_PROTOBUF && !has_protobuf))
+        return error_with_code(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
+                               "the body of the request was in an unknown format - accepted media "
+                               "types include: " MEDIA_JSON ", " MEDIA_YAML "%s",
+                               has_protobuf ? ", " PROTOBUF_MEDIA_TYPE : "");
+    return decode(out, self->arena, body, encoding, type);
+}
+
+lw_error *body_patch_type(patch_type *out, const request *self) {
+    const char *media_type = content_type(self);
+    bool is_custom = resource_is_custom(self->resource);
+    buffer message = {0};
+    buffer_append_text(
+        &message,
+        "the body of the request was in an unknown format - accepted media types include:");
+    for (size_t i = 0; i < COUNT_OF(patch_media_types); i++) {
+        if (i == PATCH_STRATEGIC && is_custom) /* a CRD does not say how its lists merge */
+            continue;
+        if (text_equal(media_type, patch_media_types[i])) {
+            buffer_free(&message);
+            *out = (patch_type)i;
+            return NULL;
+        }
+        buffer_append_text(&message, i > 0 ? ", " : " ");
+        buffer_append_text(&message, patch_media_types[i]);
+    }
+
+    lw_error *err = is_custom ? error_with_code(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
+                                                "%s", buffer_text(&message))
+                              : status_unrouted(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
+                                                buffer_text(&message));
+    buffer_free(&message);
+    return err;
+}
+
+lw_error *body_read_patch(document *out, request *self, patch_type type) {
+    bytes body = {0};
+    lw_error *err = exchange_read_whole(&body, self->exchange, LARGEST_BODY);
+    return err ? err
+               : decode(out, self->arena, body, type == PATCH_APPLY ? ENCODING_YAML : ENCODING_JSON,
+                        (body_type){0});
+}

@@ -1,0 +1,190 @@
+#include "api/reply.h"
+#include "api/store_routes.h"
+#include "auth/authenticate.h"
+#include "clock.h"
+#include "log.h"
+#include "names.h"
+
+#define OPENAPI_ROUTES "/openapi/"
+#define STORE_ROUTES "/listwatch/v1/store/"
+
+enum {
+    SLOW_REQUEST_US = 5 * 1000 * 1000
+};
+
+typedef lw_error *handler(request *self);
+
+typedef struct route {
+    const char *name; /* a verb, or the start of a path */
+    handler *serve;
+} route;
+
+static lw_error *serve_store(request *self) {
+    if (!text_starts_with(self->path, STORE_ROUTES))
+        return reply_no_such_page(self);
+    if (!text_is_one_of(GROUP_MASTERS,
+                        self->user.groups)) /* whatever roles say: it holds every secret */
+        return status_forbidden((subject){0}, "only the group " GROUP_MASTERS " may use the store");
+    self->status = HTTP_OK;
+    return store_routes_serve(self->exchange, self->api->registry->options.store,
+                              self->path + strlen(STORE_ROUTES));
+}
+
+static lw_error *serve_openapi(request *self) {
+    if (!text_starts_with(self->path, OPENAPI_ROUTES))
+        return reply_no_such_page(self);
+    resource_list all = catalog_list(self->api->registry->catalog);
+    const api_resource **items = arena_zeroed(self->arena, all.count, sizeof(api_resource *));
+    for (size_t i = 0; i < all.count; i++)
+        items[i] = all.items[i]->api;
+
+    self->status = HTTP_OK;
+    lw_error *err = openapi_routes_serve(self->exchange, self->api->openapi,
+                                         self->path + strlen(OPENAPI_ROUTES),
+                                         (served_resources){items, all.count, all.generation});
+    resource_list_free(&all);
+    return err;
+}
+
+static const route verb_routes[] = {
+    {"get", serve_get},       {"list", serve_list},
+    {"watch", serve_watch},   {"create", serve_create},
+    {"update", serve_update}, {"patch", serve_patch},
+    {"delete", serve_delete}, {"deletecollection", serve_delete_collection},
+};
+
+static const route path_routes[] = {
+    {"/", serve_discovery},      {"/api", serve_discovery},
+    {"/apis", serve_discovery},  {"/healthz", serve_health},
+    {"/livez", serve_health},    {"/readyz", serve_health},
+    {"/version", serve_version}, {"/metrics", serve_metrics},
+    {"/openapi", serve_openapi}, {"/listwatch/v1/store", serve_store},
+};
+
+static const route *find_path_route(const char *path) {
+    for (size_t i = 0; i < COUNT_OF(path_routes); i++) {
+        const char *name = path_routes[i].name;
+        if (text_starts_with(path, name) &&
+            (path[strlen(name)] == '\0' || path[strlen(name)] == '/'))
+            return &path_routes[i];
+    }
+    return NULL;
+}
+
+static const route *find_verb_route(const char *verb) {
+    for (size_t i = 0; i < COUNT_OF(verb_routes); i++) {
+        if (text_equal(verb_routes[i].name, verb))
+            return &verb_routes[i];
+    }
+    return NULL;
+}
+
+static lw_error *route_path(request *self) {
+    const route *found = find_path_route(self->path);
+    return found ? found->serve(self) : reply_no_such_page(self);
+}
+
+/* Whether the path has the parts that the resource's scope calls for. */
+static bool fits_scope(const request *self) {
+    const api_resource *api = self->resource->api;
+    bool has_namespace = *self->access.namespace;
+    if (self->has_name_in_path && !*self->access.name)
+        return false;
+    if (api->is_namespaced)
+        return has_namespace || !self->has_name_in_path;
+    return !has_namespace || text_equal(api->key_prefix, "/registry/namespaces/");
+}
+
+static bool allows_verb(const request *self, const char *const *verbs) {
+    const access_request *access = &self->access;
+    bool is_reading = text_is_one_of(access->verb, TEXT_LIST("get", "list", "watch"));
+    if (!text_is_one_of(access->verb, verbs) || (is_reading && !text_equal(self->method, "GET")))
+        return false;
+    if (!is_reading && self->resource->api->is_namespaced && !*access->namespace)
+        return false;
+    if (text_equal(access->verb, "create"))
+        return !self->has_name_in_path || *access->subresource;
+    return self->has_name_in_path || !text_is_one_of(access->verb, TEXT_LIST("update", "patch"));
+}
+
+static lw_error *route_resource(request *self) {
+    const access_request *access = &self->access;
+    self->resource = catalog_find(self->api->registry->catalog, access->group, access->version,
+                                  access->resource);
+    if (!self->resource)
+        return reply_no_such_resource(self);
+
+    const api_subresource *part = resource_find_subresource(self->resource, access->subresource);
+    if (!fits_scope(self) || (*access->subresource && !part))
+        return status_no_such_path();
+    if (text_is_one_of(access->subresource,
+                       TEXT_LIST("attach", "exec", "log", "portforward", "proxy")))
+        return status_bad_request("%s/%s is not supported: listwatch runs no containers",
+                                  access->resource, access->subresource);
+    if (self->has_extra_path)
+        return status_no_such_path();
+
+    const route *found = find_verb_route(access->verb);
+    if (!found || !allows_verb(self, part ? part->verbs : self->resource->api->verbs))
+        return status_method_not_allowed();
+    if (name_check_path_segment(access->name))
+        return status_bad_request("the name \"%s\" %s", access->name,
+                                  name_check_path_segment(access->name));
+
+    lw_error *err = negotiate(self);
+    return err ? err : found->serve(self);
+}
+
+static void account(const request *self, const lw_error *err, int64_t elapsed_us) {
+    const access_request *access = &self->access;
+
+    /* Labels come from our own tables, so that no client can make them grow. */
+    const route *path = access->path ? find_path_route(self->path) : NULL;
+    const route *verb = access->path ? NULL : find_verb_route(access->verb);
+    const api_subresource *part =
+        self->resource ? resource_find_subresource(self->resource, access->subresource) : NULL;
+    const request_labels labels = {
+        .verb = verb ? verb->name : "",
+        .group = self->resource ? self->resource->api->group : "",
+        .resource = self->resource ? self->resource->api->plural
+                    : path         ? path->name
+                                   : "",
+        .subresource = part ? part->name : "",
+        .status = self->status,
+    };
+    metrics_count_request(self->api->metrics, &labels, elapsed_us);
+
+    bool is_our_fault = err && (!err->code || err->code == HTTP_UNAVAILABLE) &&
+                        !lw_error_is(err, LW_ERROR_CONNECTION);
+    log_level level = is_our_fault                   ? LOG_LEVEL_ERROR
+                      : elapsed_us > SLOW_REQUEST_US ? LOG_LEVEL_WARN
+                      : self->status == HTTP_UNAUTHORIZED || self->status == HTTP_FORBIDDEN
+                          ? LOG_LEVEL_INFO
+                          : LOG_LEVEL_DEBUG;
+    LOG_ENTRY(level, "request", LOG_TEXT("verb", access->verb), LOG_TEXT("path", self->path),
+              LOG_NUMBER("status", self->status), LOG_NUMBER("us", elapsed_us),
+              LOG_TEXT("user", self->user.name),
+              LOG_TEXT("agent", request_header(self, "user-agent")),
+              LOG_TEXT("from", exchange_request(self->exchange)->peer_address),
+              /* Other errors may quote the object, which may be a secret. */
+              level >= LOG_LEVEL_INFO && err ? LOG_CAUSE(err) : (log_field){0}, {0});
+}
+
+void api_handle(exchange *exchange, void *context) {
+    int64_t began_us = clock_monotonic_us();
+    request self = {.api = context, .exchange = exchange, .arena = exchange_arena(exchange)};
+
+    lw_error *err = request_parse(&self);
+    if (!err)
+        err = authenticate(&self.user, exchange, self.api->tokens);
+    if (!err)
+        err = authorize(&self.access);
+    if (!err)
+        err = self.access.path ? route_path(&self) : route_resource(&self);
+    if (err)
+        reply_error(&self, err);
+
+    account(&self, err, clock_monotonic_us() - began_us);
+    lw_error_free(err);
+    resource_unref(self.resource);
+}

@@ -1,0 +1,209 @@
+/* A watch as a response body: the objects of a snapshot as ADDED events, if the client wants them,
+ * and then the events after that snapshot's revision. Nothing is queued here. Each event is taken
+ * from the cache when the connection has room for it. */
+#include "api/encode.h"
+#include "api/list_options.h"
+#include "api/watch_frame.h"
+#include "cache/snapshot.h"
+#include "clock.h"
+
+enum {
+    /* Without timeoutSeconds a watch lasts between this and twice this, so they do not end
+     * together. */
+    USUAL_LIFETIME_MS = 30 * 60 * 1000,
+    LONGEST_LIFETIME_SECONDS = 365 * 24 * 60 * 60,
+    LAST_BOOKMARK_LEAD_MS = 2000,
+};
+
+/* It lives in the exchange's arena, and belongs to its loop. */
+typedef struct watch {
+    body_source source;
+    exchange *exchange;
+    const api *api;
+    list_options options;
+    watch_framer framer;
+
+    snapshot *initial; /* NULL once all of it has been sent */
+    scan initial_items;
+    watcher *watcher;  /* NULL once it has ended */
+    lw_error *failure; /* to be sent as the last event */
+
+    timer alarm;
+    int64_t deadline_ms;
+    bool is_bookmark_due;
+    bool is_last_alarm;
+    bool is_ending;
+    bool is_stopping; /* the server is */
+} watch;
+
+static void wake(void *context) {
+    watch *self = context;
+    exchange_resume(self->exchange);
+}
+
+static void drop_initial(watch *self) {
+    if (self->initial)
+        snapshot_free(self->initial);
+    self->initial = NULL;
+}
+
+/* At once, even if the client is not reading, so that it keeps nothing alive in the cache. */
+static void release(watch *self) {
+    timer_cancel(&self->alarm);
+    drop_initial(self);
+    if (self->watcher)
+        watcher_close(self->watcher);
+    self->watcher = NULL;
+}
+
+static void wind_up(body_source *source) {
+    watch *self = CONTAINER_OF(source, watch, source);
+    self->is_ending = true;
+    if (self->initial)
+        release(self);
+    wake(self);
+}
+
+static void ring(timer *alarm);
+
+static void set_alarm(watch *self) {
+    int64_t delay = self->deadline_ms - clock_monotonic_ms();
+    if (self->options.allows_bookmarks && delay > LAST_BOOKMARK_LEAD_MS) {
+        delay -= LAST_BOOKMARK_LEAD_MS;
+        if (delay > self->api->bookmark_interval_ms)
+            delay = self->api->bookmark_interval_ms;
+        self->is_last_alarm = false;
+    } else {
+        self->is_last_alarm = true;
+    }
+    timer_set(&self->alarm, delay, ring);
+}
+
+static void ring(timer *alarm) {
+    watch *self = CONTAINER_OF(alarm, watch, alarm);
+    if (self->is_last_alarm) {
+        wind_up(&self->source);
+        return;
+    }
+    self->is_bookmark_due = true;
+    set_alarm(self);
+    wake(self);
+}
+
+/* A watch from the future has made no progress to tell of. */
+static void write_bookmark(buffer *out, watch *self) {
+    int64_t progress = watcher_progress(self->watcher);
+    if (progress <= cache_revision(self->api->registry->options.cache))
+        watch_frame_bookmark(out, &self->framer, progress, false);
+    self->is_bookmark_due = false;
+}
+
+/* True once all have been written. */
+static bool write_initial_events(buffer *out, watch *self, size_t enough) {
+    while (out->length < enough) {
+        const record *stored = scan_next(&self->initial_items);
+        if (!stored) {
+            if (self->options.allows_bookmarks)
+                watch_frame_bookmark(out, &self->framer, snapshot_revision(self->initial), true);
+            drop_initial(self);
+            return true;
+        }
+        watch_frame_initial(out, &self->framer, stored);
+    }
+    return false;
+}
+
+static body_state write_events(buffer *out, watch *self, size_t enough) {
+    watch_event event;
+    watch_step step = WATCH_EVENT;
+    while (out->length < enough && (step = watcher_next(self->watcher, &event)) == WATCH_EVENT)
+        watch_frame_event(out, &self->framer, &event);
+
+    if (step == WATCH_EXPIRED) {
+        self->failure = status_expired(watcher_progress(self->watcher));
+        watch_frame_error(out, &self->framer, self->failure);
+    }
+    if (step == WATCH_EXPIRED || step == WATCH_ENDED)
+        return BODY_DONE;
+
+    if (self->is_bookmark_due || (self->is_stopping && self->options.allows_bookmarks))
+        write_bookmark(out, self);
+    return self->is_ending ? BODY_DONE : step == WATCH_WAIT ? BODY_WAIT : BODY_MORE;
+}
+
+static body_state fill(body_source *source, buffer *out, size_t enough) {
+    watch *self = CONTAINER_OF(source, watch, source);
+    if (self->failure) {
+        watch_frame_error(out, &self->framer, self->failure);
+        return BODY_DONE;
+    }
+    if (!self->watcher) /* cut short among the initial events, which must not pass for complete */
+        return BODY_FAILED;
+    if (self->initial && !write_initial_events(out, self, enough))
+        return BODY_MORE;
+    return write_events(out, self, enough);
+}
+
+/* A last bookmark lets the client resume where it is, however long its resource has been quiet. */
+static void stop(body_source *source) {
+    CONTAINER_OF(source, watch, source)->is_stopping = true;
+    wind_up(source);
+}
+
+static void close_watch(body_source *source) {
+    watch *self = CONTAINER_OF(source, watch, source);
+    release(self);
+    lw_error_free(self->failure);
+    resource_unref(self->framer.resource);
+}
+
+static int64_t choose_lifetime_ms(int64_t timeout_seconds) {
+    if (timeout_seconds == 0)
+        return USUAL_LIFETIME_MS + clock_monotonic_us() * 7919 % USUAL_LIFETIME_MS;
+    if (timeout_seconds < 0)
+        return 0;
+    return MILLISECONDS_PER_SECOND * (timeout_seconds < LONGEST_LIFETIME_SECONDS
+                                          ? timeout_seconds
+                                          : LONGEST_LIFETIME_SECONDS);
+}
+
+/* Suspends. */
+static lw_error *open_cursor(watch *self, int64_t version) {
+    registry *registry = self->api->registry;
+    collection *source = self->framer.resource->collection;
+    if (self->options.sends_initial_events || version <= VERSION_ANY) {
+        lw_error *err = version_await(registry, version);
+        if (err)
+            return err;
+        version = cache_revision(registry->options.cache);
+    }
+    if (self->options.sends_initial_events) {
+        self->initial = snapshot_now(source);
+        self->initial_items = scan_begin(self->initial, &self->options.filter, NULL);
+        version = snapshot_revision(self->initial);
+    }
+    self->watcher = watcher_open(source, &self->options.filter, version, wake, self);
+    return NULL;
+}
+
+lw_error *serve_watch(request *request) {
+    watch *self = ARENA_NEW(request->arena, watch);
+    int64_t version = VERSION_UNSET;
+    lw_error *err = list_options_read(&self->options, request);
+    if (!err)
+        err = version_parse(&version, self->options.version);
+    if (err)
+        return err;
+
+    self->source = (body_source){fill, stop, close_watch};
+    self->exchange = request->exchange;
+    self->api = request->api;
+    self->framer = (watch_framer){resource_ref(request->resource), request->representation};
+    self->deadline_ms = clock_monotonic_ms() + choose_lifetime_ms(self->options.timeout_seconds);
+    self->failure = open_cursor(self, version);
+    set_alarm(self);
+
+    request->status = HTTP_OK;
+    exchange_stream(self->exchange, HTTP_OK, watch_frame_media_type(&self->framer), &self->source);
+    return NULL;
+}

@@ -1,0 +1,142 @@
+#include "registry/admission.h"
+
+#include "clock.h"
+#include "registry/conform.h"
+#include "registry/metadata.h"
+
+/* The paths that a write through this subresource leaves as they are. May be NULL. */
+static const char *const *kept_paths(const resource *target, const char *subresource) {
+    static const char *const spec[] = {"spec", NULL};
+    static const char *const status[] = {"status", NULL};
+    for (const partial_update *part = target->rules->partials; part && part->subresource; part++) {
+        if (text_equal(part->subresource, subresource))
+            return part->kept;
+    }
+    if (text_equal(subresource, "status"))
+        return spec;
+    return resource_find_subresource(target, "status") ? status : NULL;
+}
+
+static void copy_path(json *object, const json *from, const char *path) {
+    const char *dot = strrchr(path, '.');
+    const char *parent = dot ? arena_copy(object->arena, path, (size_t)(dot - path)) : "";
+    json *value = json_clone(object->arena, json_at(from, path));
+    json_set(value ? json_ensure_object(object, parent) : json_at(object, parent),
+             dot ? dot + 1 : path, value);
+}
+
+static void put_back_kept_parts(const operation *op, json *object, const json *old) {
+    if (old) {
+        for (const char *const *path = kept_paths(op->resource, op->subresource); path && *path;
+             path++)
+            copy_path(object, old, *path);
+    } else if (resource_find_subresource(op->resource, "status") &&
+               !op->resource->rules->keeps_status_on_create) {
+        copy_path(object, conform_empty(op), "status");
+    }
+}
+
+static void set_generation(const kind_rules *rules, json *object, const json *old) {
+    if (!rules->generation)
+        return;
+    bool has_changed = !old;
+    for (const char *const *path = rules->generation; *path && !has_changed; path++)
+        has_changed = !json_equals(json_at(object, *path), json_at(old, *path));
+    if (has_changed)
+        json_set_integer(json_get(object, "metadata"), "generation",
+                         json_integer_at(old, "metadata.generation", 0) + 1);
+}
+
+static lw_error *validate(operation *op, const json *object, const json *old) {
+    const api_resource *api = op->resource->api;
+    causes found = {op->arena};
+    metadata_validate(&found, op, object, old);
+    if (op->resource->rules->validate)
+        op->resource->rules->validate(&found, op, object, old);
+    return causes_to_error(&found, (subject){api->group, api->kind, op->name});
+}
+
+lw_error *admit(operation *op, json *object, const json *old) {
+    const kind_rules *rules = op->resource->rules;
+    lw_error *err = admission_check_namespace(op, !old);
+    if (!err && rules->admit)
+        err = rules->admit(op, object, old);
+    if (err)
+        return err;
+
+    if (old)
+        metadata_carry_over(object, old);
+    else
+        metadata_stamp_new(object);
+    put_back_kept_parts(op, object, old);
+    if (rules->prepare)
+        rules->prepare(op, object, old);
+    if (!text_equal(op->subresource, "status"))
+        set_generation(rules, object, old);
+
+    err = validate(op, object, old);
+    return !err && rules->claim ? rules->claim(op, object, old) : err;
+}
+
+/* Through the stored version, which both know. */
+static json *convert(const schema **schema, arena *arena, const json *object,
+                     const char *api_version, const void *context) {
+    const operation *op = context;
+    const resource *from = op->resource;
+    for (size_t i = 0; i < builtin_resource_count; i++) {
+        const resource *to = &op->registry->builtins[i];
+        if (to->collection != from->collection || !text_equal(to->api->api_version, api_version))
+            continue;
+        json *copy = json_clone(arena, object);
+        if (to != from && from->rules->to_stored)
+            copy = from->rules->to_stored(from, copy);
+        if (to != from && to->rules->from_stored)
+            copy = to->rules->from_stored(to, copy);
+        json_set_text(copy, "apiVersion", api_version);
+        *schema = to->api->schema;
+        return copy;
+    }
+    return NULL;
+}
+
+field_manager admission_field_manager(const operation *op) {
+    body_type type = operation_body_type(op);
+    return (field_manager){
+        .name = op->manager,
+        .api_version = type.api_version,
+        .subresource = op->subresource,
+        .schema = type.schema,
+        .ignored_paths = type.is_own ? kept_paths(op->resource, op->subresource) : NULL,
+        .now_unix_us = clock_unix_us(),
+        .convert = type.is_own && !resource_is_custom(op->resource) ? convert : NULL,
+        .context = op,
+    };
+}
+
+void admission_record_fields(const operation *op, json *object, const json *old) {
+    field_manager manager = admission_field_manager(op);
+    managed_fields_record_update(&manager, old ? old : conform_empty(op), object);
+}
+
+lw_error *admission_check_namespace(operation *op, bool is_create) {
+    if (!op->resource->api->is_namespaced)
+        return NULL;
+    const resource *namespaces = registry_builtin(op->registry, "", "namespaces");
+    json *namespace = NULL;
+    lw_error *err =
+        registry_look_up(&namespace, op->registry, namespaces, op->arena, "", op->namespace);
+    if (err)
+        return err;
+    if (!namespace)
+        return status_not_found(subject_of(namespaces->api, op->namespace));
+    if (!is_create || !text_equal(json_text_at(namespace, "status.phase"), "Terminating"))
+        return NULL;
+
+    err = status_forbidden(operation_subject(op),
+                           "unable to create new content in namespace %s "
+                           "because it is being terminated",
+                           op->namespace);
+    return status_add_cause(
+        err, "NamespaceTerminating", "metadata.namespace",
+        arena_printf(op->arena, "namespace %s is being terminated", op->namespace));
+}

@@ -1,0 +1,68 @@
+#include "registry/bootstrap.h"
+
+#include "loop/parallel.h"
+#include "registry/rules.h"
+
+enum {
+    WRITERS = 64
+};
+
+typedef struct fixtures {
+    registry *registry;
+    json *objects;
+    json *resources; /* for each object, its index among the built-in ones */
+} fixtures;
+
+static lw_error *create_fixture(size_t index, void *context) {
+    const fixtures *self = context;
+    const json *object = json_item(self->objects, index);
+    const resource *target = &self->registry->builtins[json_item(self->resources, index)->integer];
+    arena scratch = {0};
+    operation op = operation_by_server(self->registry, &scratch, target,
+                                       json_text_at(object, "metadata.namespace"), "");
+    outcome ignored;
+    lw_error *err = registry_create(&ignored, &op, (document){json_clone(&scratch, object)});
+    arena_free(&scratch);
+    return error_unless(err, LW_ERROR_ALREADY_EXISTS);
+}
+
+static void add_if_missing(fixtures *self, size_t index, json *object) {
+    const char *key = object_key(object->arena, json_text_at(object, "metadata.namespace"),
+                                 json_text_at(object, "metadata.name"));
+    record *existing = collection_get(self->registry->builtins[index].collection, key);
+    if (existing) {
+        record_unref(existing);
+        return;
+    }
+    json_append(self->objects, object);
+    json_append(self->resources, json_new_integer(object->arena, (int64_t)index));
+}
+
+static lw_error *create_fixtures(registry *registry, bool is_namespaced) {
+    arena scratch = {0};
+    fixtures missing = {registry, json_new_array(&scratch), json_new_array(&scratch)};
+    for (size_t i = 0; i < builtin_resource_count; i++) {
+        const resource *each = &registry->builtins[i];
+        if (!each->rules->list_fixtures || each->api->is_namespaced != is_namespaced)
+            continue;
+        json *objects = json_new_array(&scratch);
+        each->rules->list_fixtures(objects, registry);
+        JSON_EACH_ITEM(object, objects)
+            add_if_missing(&missing, i, object);
+    }
+    lw_error *err = parallel_for(registry->options.loop, json_count(missing.objects), WRITERS,
+                                 create_fixture, &missing);
+    arena_free(&scratch);
+    return lw_error_wrap(err, "cannot create the cluster's own objects");
+}
+
+lw_error *bootstrap(registry *registry) {
+    lw_error *err = create_fixtures(registry, false); /* the namespaces, among others */
+    if (!err)
+        err = create_fixtures(registry, true);
+    for (size_t i = 0; i < builtin_resource_count && !err; i++) {
+        if (registry->builtins[i].rules->start)
+            err = registry->builtins[i].rules->start(registry);
+    }
+    return err;
+}

@@ -1,0 +1,99 @@
+#include "registry/conform.h"
+
+#include "registry/rules.h"
+
+static lw_error *normalize(const operation *op, body_type type, json *object, json *unknown) {
+    const kind_rules *rules = op->resource->rules;
+    lw_error *err = type.is_own && rules->normalize
+                        ? rules->normalize(op->resource, object, unknown)
+                        : schema_normalize(type.schema, object, unknown);
+    if (!err) {
+        json_set_text(object, "apiVersion", type.api_version);
+        json_set_text(object, "kind", type.kind);
+    }
+    return err;
+}
+
+static lw_error *check_kind(body_type type, const json *object) {
+    const char *api_version = json_text_at(object, "apiVersion");
+    const char *kind = json_text_at(object, "kind");
+    if (!json_is(object, JSON_OBJECT))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "it is %s, not an object", json_type_name(object));
+    if (*api_version && !text_equal(api_version, type.api_version))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "its apiVersion is \"%s\"", api_version);
+    if (*kind && !text_equal(kind, type.kind))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "its kind is \"%s\"", kind);
+    return NULL;
+}
+
+static void note_fields(operation *op, buffer *complaints, const char *adjective,
+                        const json *paths) {
+    JSON_EACH_ITEM(path, paths) {
+        if (op->validation == FIELDS_WARN)
+            operation_warn(op, "%s field \"%s\"", adjective, path->text);
+        if (op->validation == FIELDS_STRICT)
+            buffer_printf(complaints, "%s%s field \"%s\"", complaints->length ? ", " : "",
+                          adjective, path->text);
+    }
+}
+
+static lw_error *judge_fields(operation *op, const json *duplicates, const json *unknown) {
+    buffer complaints = {0};
+    note_fields(op, &complaints, "duplicate", duplicates);
+    note_fields(op, &complaints, "unknown", unknown);
+    lw_error *err = NULL;
+    if (complaints.length > 0)
+        err =
+            lw_error_new(LW_ERROR_BAD_INPUT, "strict decoding error: %s", buffer_text(&complaints));
+    buffer_free(&complaints);
+    return err;
+}
+
+lw_error *conform(operation *op, document sent) {
+    body_type type = operation_body_type(op);
+    json *unknown = json_new_array(op->arena);
+    lw_error *err = check_kind(type, sent.value);
+    if (!err)
+        err = normalize(op, type, sent.value, unknown);
+    if (!err)
+        err = judge_fields(op, sent.duplicates, unknown);
+    if (err)
+        return lw_error_wrap(err, "the object cannot be handled as a %s of %s", type.kind,
+                             type.api_version);
+
+    if (type.is_own && op->resource->rules->set_defaults)
+        op->resource->rules->set_defaults(sent.value);
+    return NULL;
+}
+
+void conform_again(const operation *op, json *object) {
+    if (!resource_is_custom(op->resource))
+        lw_error_free(schema_normalize(op->resource->api->schema, object, NULL));
+}
+
+json *conform_empty(const operation *op) {
+    body_type type = operation_body_type(op);
+    json *object = json_build(op->arena, "{apiVersion: %s, kind: %s}", type.api_version, type.kind);
+    if (!type.is_own || !resource_is_custom(op->resource))
+        lw_error_free(schema_normalize(type.schema, object, NULL));
+    return object;
+}
+
+lw_error *conform_namespace(const operation *op, json *object) {
+    const char *given = json_text_at(object, "metadata.namespace");
+    if (*given && *op->namespace && !text_equal(given, op->namespace))
+        return status_bad_request(
+            "the namespace of the object (%s) does not match the namespace of "
+            "the request (%s)",
+            given, op->namespace);
+    json_set_text(json_ensure_object(object, "metadata"), "namespace", text_or_null(op->namespace));
+    return NULL;
+}
+
+lw_error *conform_identity(const operation *op, json *object) {
+    const char *given = json_text_at(object, "metadata.name");
+    if (!text_equal(given, op->name))
+        return status_bad_request(
+            "the name of the object (%s) does not match the name on the URL (%s)", given, op->name);
+    return conform_namespace(op, object);
+}

@@ -1,0 +1,40 @@
+#include "registry/kinds/kinds.h"
+
+/* clang-format off */
+static const kind_rules *const all_rules[] = {
+    &autoscaler_v1_rules,
+    &cluster_role_binding_rules,
+    &cluster_role_rules,
+    &component_status_rules,
+    &cron_job_rules,
+    &daemon_set_rules,
+    &deployment_rules,
+    &endpoints_rules,
+    &event_rules,
+    &events_event_rules,
+    &job_rules,
+    &lease_rules,
+    &namespace_rules,
+    &node_rules,
+    &pod_rules,
+    &pod_template_rules,
+    &replica_set_rules,
+    &replication_controller_rules,
+    &role_binding_rules,
+    &role_rules,
+    &secret_rules,
+    &service_rules,
+    &stateful_set_rules,
+};
+/* clang-format on */
+
+const kind_rules *rules_of_builtin(const api_resource *api) {
+    static const kind_rules usual_rules;
+    for (size_t i = 0; i < COUNT_OF(all_rules); i++) {
+        const kind_rules *rules = all_rules[i];
+        if (text_equal(rules->kind, api->kind) && text_equal(rules->group, api->group) &&
+            (!rules->version || text_equal(rules->version, api->version)))
+            return rules;
+    }
+    return &usual_rules;
+}

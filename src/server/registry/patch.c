@@ -1,0 +1,65 @@
+#include "patch/patch.h"
+#include "registry/admission.h"
+#include "registry/conform.h"
+#include "registry/metadata.h"
+#include "registry/update.h"
+
+typedef struct patching {
+    patch_type type;
+    document patch;
+    bool force;
+} patching;
+
+/* A patch whose result makes no sense is a 422 about the patch. Takes `err`. */
+static lw_error *blame_patch(const operation *op, lw_error *err, const json *patch) {
+    if (!err)
+        return NULL;
+    causes found = {op->arena};
+    cause_invalid(&found, PATH_FIELD(NULL, "patch"), patch, "%s", lw_error_message(err));
+    lw_error_free(err);
+    return causes_to_error(&found, (subject){"", "", ""});
+}
+
+static lw_error *finish(operation *op, json *object) {
+    metadata_drop_repeated_owners(op, object);
+    return conform_identity(op, object);
+}
+
+static lw_error *edit_by_patch(json **out, operation *op, const json *current, void *context) {
+    const patching *how = context;
+    json *patch = json_clone(op->arena, how->patch.value);
+    *out = json_clone(op->arena, current);
+    lw_error *err = how->type == PATCH_JSON ? patch_json(out, patch)
+                    : how->type == PATCH_MERGE
+                        ? patch_merge(out, patch)
+                        : patch_strategic(out, patch, operation_body_type(op).schema);
+    if (!err)
+        err =
+            blame_patch(op, conform(op, (document){*out, how->patch.duplicates}), how->patch.value);
+    if (err)
+        return err;
+    admission_record_fields(op, *out, current);
+    return finish(op, *out);
+}
+
+static lw_error *edit_by_apply(json **out, operation *op, const json *current, void *context) {
+    const patching *how = context;
+    field_manager manager = admission_field_manager(op);
+    lw_error *err = managed_fields_apply(out, &manager, current ? current : conform_empty(op),
+                                         json_clone(op->arena, how->patch.value), how->force);
+    if (err)
+        return err;
+
+    *out = json_clone(op->arena, *out); /* it may link to parts of `current`, and is edited next */
+    err = status_as_bad_request(conform(op, (document){*out, how->patch.duplicates}));
+    return err ? err : finish(op, *out);
+}
+
+lw_error *registry_patch(outcome *out, operation *op, patch_type type, document patch, bool force) {
+    const update how = {
+        .edit = type == PATCH_APPLY ? edit_by_apply : edit_by_patch,
+        .context = &(patching){type, patch, force},
+        .may_create = type == PATCH_APPLY,
+    };
+    return registry_update(out, op, &how);
+}

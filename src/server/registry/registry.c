@@ -1,0 +1,135 @@
+#include "registry/registry.h"
+
+#include "alloc.h"
+#include "registry/bootstrap.h"
+#include "registry/keeper.h"
+#include "registry/kinds/kinds.h"
+
+enum {
+    FUTURE_REVISION_PATIENCE_MS = 3000,
+    CATCH_UP_PATIENCE_MS = 30000,
+};
+
+/* Of the versions that share a prefix, the one that is stored as it is. */
+static resource *find_stored_version(registry *self, resource *served) {
+    for (size_t i = 0; i < builtin_resource_count && served->rules->from_stored; i++) {
+        resource *sibling = &self->builtins[i];
+        if (text_equal(sibling->api->key_prefix, served->api->key_prefix) &&
+            !sibling->rules->from_stored)
+            return sibling;
+    }
+    return served;
+}
+
+static lw_error *attach_collection(registry *self, resource *served) {
+    resource *stored = find_stored_version(self, served);
+    if (stored != served) {
+        lw_error *err = attach_collection(self, stored);
+        served->stored_as = stored->api;
+        served->collection = err ? NULL : collection_ref(stored->collection);
+        return err;
+    }
+    if (served->collection)
+        return NULL;
+
+    collection_spec spec = {served->api->key_prefix, served->api->is_namespaced,
+                            served->rules->fields};
+    while (spec.fields && spec.fields[spec.field_count].name)
+        spec.field_count++;
+    return cache_add_collection(&served->collection, self->options.cache, &spec);
+}
+
+static lw_error *serve_builtins(registry *self) {
+    for (size_t i = 0; i < builtin_resource_count; i++) {
+        self->builtins[i].api = &builtin_resources[i];
+        self->builtins[i].rules = rules_of_builtin(&builtin_resources[i]);
+    }
+    lw_error *err = NULL;
+    for (size_t i = 0; i < builtin_resource_count && !err; i++) {
+        if (builtin_resources[i].key_prefix)
+            err = attach_collection(self, &self->builtins[i]);
+        catalog_put(self->catalog, &self->builtins[i]);
+    }
+    return err;
+}
+
+lw_error *registry_open(registry **out, const registry_options *options) {
+    registry *self = ALLOC(registry);
+    self->options = *options;
+    self->catalog = catalog_new();
+    self->builtins = alloc_zeroed(builtin_resource_count, sizeof *self->builtins);
+    key_locks_init(&self->locks);
+    list_init(&self->keepers);
+
+    lw_error *err = serve_builtins(self);
+    if (!err)
+        err = bootstrap(self);
+    if (err)
+        registry_close(self);
+    else
+        *out = self;
+    return err;
+}
+
+void registry_close(registry *self) {
+    if (!self)
+        return;
+    keepers_stop(self);
+    catalog_free(self->catalog);
+    for (size_t i = 0; i < builtin_resource_count; i++) {
+        if (self->builtins[i].collection)
+            collection_unref(self->builtins[i].collection);
+    }
+    key_locks_destroy(&self->locks);
+    alloc_free(self->builtins);
+    alloc_free(self);
+}
+
+resource *registry_builtin(registry *self, const char *group, const char *plural) {
+    for (size_t i = 0; i < builtin_resource_count; i++) {
+        if (text_equal(builtin_resources[i].plural, plural) &&
+            text_equal(builtin_resources[i].group, group))
+            return &self->builtins[i];
+    }
+    return NULL;
+}
+
+json *registry_peek(const resource *source, arena *arena, const char *namespace, const char *name) {
+    record *stored = collection_get(source->collection, object_key(arena, namespace, name));
+    if (!stored)
+        return NULL;
+    json *object = resource_read(source, arena, stored);
+    record_unref(stored);
+    return object;
+}
+
+lw_error *registry_look_up(json **out, registry *self, const resource *source, arena *arena,
+                           const char *namespace, const char *name) {
+    *out = registry_peek(source, arena, namespace, name);
+    if (*out)
+        return NULL;
+    lw_error *err = registry_catch_up(self);
+    *out = registry_peek(source, arena, namespace, name);
+    return err;
+}
+
+lw_error *registry_catch_up(registry *self) {
+    lw_error *err = cache_catch_up(self->options.cache, CATCH_UP_PATIENCE_MS);
+    if (!lw_error_is(err, CACHE_ERROR_BEHIND))
+        return err;
+    lw_error_free(err);
+    return error_with_code(HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT,
+                           "the watch cache has not caught up with the store");
+}
+
+lw_error *registry_await(registry *self, int64_t revision) {
+    lw_error *err = cache_await(self->options.cache, revision, FUTURE_REVISION_PATIENCE_MS);
+    if (!lw_error_is(err, CACHE_ERROR_BEHIND))
+        return err;
+    lw_error_free(err);
+    return status_version_too_large(revision, cache_revision(self->options.cache));
+}
+
+const char *object_key(arena *arena, const char *namespace, const char *name) {
+    return text_is_empty(namespace) ? name : arena_printf(arena, "%s/%s", namespace, name);
+}

@@ -1,0 +1,32 @@
+/* One version of a resource that is being served. It is immutable. A built-in one lasts as long as
+ * the registry; a custom one is reference-counted, since its definition may change at any time. */
+#pragma once
+
+#include "cache/cache.h"
+#include "schema/builtin.h"
+
+#include <stdatomic.h>
+
+typedef struct resource {
+    const api_resource *api;
+    const struct kind_rules *rules;
+    collection *collection;        /* NULL if nothing is stored */
+    const api_resource *stored_as; /* if that is another version; otherwise NULL */
+    uint64_t id;                   /* given by the catalog, and never given again */
+
+    atomic_size_t references;
+    void (*destroy)(struct resource *self); /* NULL for a built-in one */
+} resource;
+
+resource *resource_ref(resource *self);
+void resource_unref(resource *self);
+
+static inline bool resource_is_custom(const resource *self) {
+    return self->destroy != NULL;
+}
+
+/* NULL if it has none of that name. */
+const api_subresource *resource_find_subresource(const resource *self, const char *name);
+
+/* A record as an object of this version, with its kind and apiVersion. */
+json *resource_read(const resource *self, arena *arena, const record *stored);

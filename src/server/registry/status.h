@@ -1,0 +1,66 @@
+/* The errors of the API, with the codes, reasons and details that clients go by. */
+#pragma once
+
+#include "errors.h"
+#include "schema/builtin.h"
+
+typedef enum http_status {
+    HTTP_OK = 200,
+    HTTP_CREATED = 201,
+    HTTP_ACCEPTED = 202,
+    HTTP_NOT_MODIFIED = 304,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_NOT_ACCEPTABLE = 406,
+    HTTP_CONFLICT = 409,
+    HTTP_GONE = 410,
+    HTTP_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
+    HTTP_UNPROCESSABLE = 422,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_INTERNAL_ERROR = 500,
+    HTTP_NOT_IMPLEMENTED = 501,
+    HTTP_UNAVAILABLE = 503,
+    HTTP_GATEWAY_TIMEOUT = 504,
+} http_status;
+
+/* What an error is about. `kind` is usually a plural, such as "pods". */
+typedef struct subject {
+    const char *group;
+    const char *kind;
+    const char *name;
+} subject;
+
+static inline subject subject_of(const api_resource *api, const char *name) {
+    return (subject){api->group, api->plural, name};
+}
+
+/* A Status's details, without the parts that are empty. */
+json *subject_to_details(arena *arena, subject about);
+
+lw_error *status_not_found(subject about);
+lw_error *status_already_exists(subject about);
+lw_error *status_conflict(subject about, const char *format, ...) LW_PRINTF(2, 3);
+lw_error *status_forbidden(subject about, const char *format, ...) LW_PRINTF(2, 3);
+lw_error *status_bad_request(const char *format, ...) LW_PRINTF(1, 2);
+
+/* Takes any error and makes it a 400. NULL stays NULL. */
+lw_error *status_as_bad_request(lw_error *err);
+
+/* A 500 with no reason, which is how kube-apiserver answers some mistakes of the client. */
+lw_error *status_unexplained(const char *format, ...) LW_PRINTF(1, 2);
+
+/* A refusal by the router, before any resource has seen the request. */
+lw_error *status_unrouted(http_status code, const char *reason, const char *message);
+lw_error *status_no_such_path(void);
+lw_error *status_method_not_allowed(void);
+
+lw_error *status_expired(int64_t revision);
+lw_error *status_version_too_large(int64_t wanted, int64_t current);
+
+/* Takes `err` and returns it with one more entry in details.causes. `field` may be NULL. */
+lw_error *status_add_cause(lw_error *err, const char *reason, const char *field,
+                           const char *message);

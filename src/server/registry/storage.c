@@ -1,0 +1,163 @@
+#include "registry/storage.h"
+
+#include "log.h"
+#include "registry/rules.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Above the largest request, to leave room for defaults and managedFields. */
+    LARGEST_OBJECT = 4 * 1024 * 1024,
+    /* Local writers take turns, so only another server or an expiry causes a retry. */
+    MOST_ATTEMPTS = 100,
+    APPLY_PATIENCE_MS = 30000,
+};
+
+/* One try at a change. */
+typedef struct attempt {
+    operation *op;
+    const char *key; /* in the collection */
+    const char *store_key;
+    int64_t read_revision; /* of `current`, or 0 */
+    const json *current;
+    plan plan;
+    bool has_committed;
+    bool is_stale; /* what it read was not current, so its answer is void */
+} attempt;
+
+int64_t object_revision(const json *object) {
+    const char *text = json_text_at(object, "metadata.resourceVersion");
+    int64_t revision = 0;
+    if (*text && (*text < '0' || !text_to_int64(text, &revision)))
+        return -1;
+    return revision;
+}
+
+void object_set_revision(json *object, int64_t revision) {
+    json_set_text(json_ensure_object(object, "metadata"), "resourceVersion",
+                  revision ? arena_printf(object->arena, "%" PRId64, revision) : NULL);
+}
+
+/* Returns the revision of the cached object, or 0, and the object too if `out` is not NULL. */
+static int64_t read_cache(const json **out, const attempt *self) {
+    record *stored = collection_get(self->op->resource->collection, self->key);
+    if (!stored)
+        return 0;
+    int64_t revision = record_revision(stored);
+    if (out)
+        *out = resource_read(self->op->resource, self->op->arena, stored);
+    record_unref(stored);
+    return revision;
+}
+
+/* An answer that writes nothing has no compare-and-swap to vouch for it. Takes `verdict`. */
+static lw_error *confirm(attempt *self, lw_error *verdict) {
+    lw_error *err = registry_catch_up(self->op->registry);
+    self->is_stale = !err && read_cache(NULL, self) != self->read_revision;
+    if (!err && !self->is_stale)
+        return verdict;
+    lw_error_free(verdict);
+    return err;
+}
+
+/* A stored value holds no resourceVersion: that is the revision of its key. */
+static lw_error *encode(buffer *out, const attempt *self) {
+    const resource *target = self->op->resource;
+    json *object = self->plan.object;
+    object_set_revision(object, 0);
+    if (target->rules->to_stored)
+        json_write(out, target->rules->to_stored(target, json_clone(self->op->arena, object)));
+    else
+        json_write(out, object);
+    object_set_revision(object, self->read_revision);
+
+    if (out->length > LARGEST_OBJECT)
+        return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
+                               "the object would take %zu bytes, and the limit is %d", out->length,
+                               LARGEST_OBJECT);
+    return NULL;
+}
+
+static lw_error *commit(attempt *self, bytes value) {
+    const operation *op = self->op;
+    const registry_options *options = &op->registry->options;
+    const store_change change = {
+        .key = self->store_key,
+        .value = value,
+        .expected_revision = self->read_revision,
+        .lifetime_seconds = op->resource->rules->expires ? options->event_lifetime_seconds : 0,
+        .user = op->user->name,
+        .manager = op->manager,
+    };
+    int64_t revision = 0;
+    lw_error *err = store_write(&revision, options->store, &change);
+    if (lw_error_is(err, LW_ERROR_CONFLICT)) {
+        lw_error_free(err);
+        self->is_stale = true;
+        return registry_catch_up(op->registry);
+    }
+    if (err)
+        return lw_error_wrap(err, "the store failed");
+
+    self->has_committed = true;
+    object_set_revision(self->plan.object, revision);
+
+    /* The write has happened, so it is acknowledged even if the cache is late. */
+    err = cache_await(options->cache, revision, APPLY_PATIENCE_MS);
+    if (err)
+        log_warn("the watch cache is behind a write", LOG_NUMBER("revision", revision),
+                 LOG_CAUSE(err));
+    lw_error_free(err);
+    return NULL;
+}
+
+static lw_error *try_once(attempt *self, planner *decide, void *context) {
+    self->read_revision = read_cache(&self->current, self);
+    lw_error *err = decide(&self->plan, self->op, self->current, context);
+    if (err)
+        return confirm(self, err);
+
+    buffer value = {0};
+    if (self->plan.step == PLAN_PUT) {
+        object_set_revision(self->plan.object, self->read_revision);
+        if (json_equals(self->plan.object, self->current))
+            self->plan.step = PLAN_KEEP;
+        else
+            err = encode(&value, self);
+    }
+    if (err || self->plan.step == PLAN_KEEP || self->op->is_dry_run)
+        err = confirm(self, err);
+    else
+        err = commit(self, buffer_bytes(&value));
+    buffer_free(&value);
+    return err;
+}
+
+lw_error *storage_change(outcome *out, operation *op, planner *decide, void *context) {
+    const char *key = object_key(op->arena, op->namespace, op->name);
+    const char *store_key = arena_printf(op->arena, "%s%s", op->resource->api->key_prefix, key);
+    attempt last = {.is_stale = true};
+    lw_error *err = NULL;
+
+    key_lock lock;
+    key_lock_acquire(&lock, &op->registry->locks, store_key);
+    for (int tries = 0; !err && last.is_stale && tries < MOST_ATTEMPTS; tries++) {
+        last = (attempt){op, key, store_key};
+        err = try_once(&last, decide, context);
+    }
+    key_lock_release(&lock);
+    if (err)
+        return err;
+    if (last.is_stale)
+        return status_conflict(operation_subject(op),
+                               "the object keeps changing; please try again");
+
+    *out = (outcome){
+        .object = last.plan.object,
+        .was_created = last.plan.step == PLAN_PUT && !last.current,
+        .was_deleted = last.plan.step == PLAN_DELETE,
+    };
+    if (last.has_committed && op->resource->rules->after_write)
+        op->resource->rules->after_write(op, out->was_deleted ? NULL : out->object, last.current);
+    return NULL;
+}

@@ -1,0 +1,262 @@
+#include "server.h"
+
+#include "alloc.h"
+#include "api/api.h"
+#include "auth/pki.h"
+#include "clock.h"
+#include "errors.h"
+#include "log.h"
+#include "store/embedded.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_LOOPS = 64,
+    STOP_GRACE_MS = 2000,
+    RENEWAL_CHECK_MS = 60 * 60 * 1000,
+    PRIVATE_FOLDER = 0700,
+};
+
+struct server {
+    server_options options;
+    arena strings;
+    const char *url;
+    const char *own_kubeconfig; /* set once it is ours to remove */
+    int folder_lock;
+
+    loop *loops[MOST_LOOPS];
+    size_t loop_count;
+    http_server *http;
+    store *store;
+    cache *cache;
+    token_file *tokens;
+    api api;
+
+    pki *pki; /* the renewer's, once that runs */
+    pthread_t renewer;
+    bool is_renewing;
+    latch stop_renewing;
+};
+
+static const char *in_data_folder(server *self, const char *name) {
+    const char *folder = self->options.data_folder;
+    return folder ? arena_printf(&self->strings, "%s/%s", folder, name) : NULL;
+}
+
+static void make_parents(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, PRIVATE_FOLDER); /* a failure shows when the folder itself is made */
+        *slash = '/';
+    }
+}
+
+/* The lock ends with the process, however that ends. */
+static lw_error *claim_data_folder(server *self) {
+    const char *folder = self->options.data_folder;
+    if (!folder)
+        return NULL;
+    make_parents(arena_string(&self->strings, folder));
+    if (mkdir(folder, PRIVATE_FOLDER) != 0 && errno != EEXIST)
+        return error_from_errno(errno, "cannot make the data folder %s", folder);
+
+    self->folder_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (self->folder_lock < 0)
+        return error_from_errno(errno, "cannot open the data folder %s", folder);
+    if (flock(self->folder_lock, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK
+                   ? lw_error_new(LW_ERROR_SYSTEM,
+                                  "the data folder %s is in use by another process", folder)
+                   : error_from_errno(errno, "cannot lock the data folder %s", folder);
+    if (fchmod(self->folder_lock, PRIVATE_FOLDER) != 0)
+        return error_from_errno(errno, "cannot make the data folder %s private", folder);
+    return NULL;
+}
+
+static lw_error *start_loops(server *self) {
+    size_t wanted = self->options.thread_count ? (size_t)self->options.thread_count
+                                               : uv_available_parallelism();
+    for (; self->loop_count < wanted && self->loop_count < MOST_LOOPS; self->loop_count++) {
+        lw_error *err = loop_start(&self->loops[self->loop_count],
+                                   arena_printf(&self->strings, "loop-%zu", self->loop_count));
+        if (err)
+            return err;
+    }
+    return NULL;
+}
+
+static lw_error *bind_address(server *self) {
+    lw_error *err = http_server_bind(&self->http, self->options.address);
+    if (err)
+        return err;
+    const char *host = http_server_host(self->http);
+    if (text_is_one_of(host, TEXT_LIST("", "0.0.0.0", "::")))
+        host = "127.0.0.1";
+    self->api.address = arena_printf(&self->strings, strchr(host, ':') ? "[%s]:%d" : "%s:%d", host,
+                                     http_server_port(self->http));
+    self->url = arena_printf(&self->strings, "https://%s", self->api.address);
+    return NULL;
+}
+
+static lw_error *load_credentials(server *self) {
+    lw_error *err =
+        self->options.token_path ? token_file_load(&self->tokens, self->options.token_path) : NULL;
+    self->api.tokens = self->tokens;
+    return err;
+}
+
+static lw_error *open_certificates(server *self) {
+    size_t count = 0;
+    while (self->options.extra_hosts && self->options.extra_hosts[count])
+        count++;
+    const char **hosts = arena_zeroed(&self->strings, count + 2, sizeof *hosts);
+    for (size_t i = 0; i < count; i++)
+        hosts[i] = self->options.extra_hosts[i];
+    hosts[count] = text_or_null(http_server_host(self->http));
+
+    lw_error *err = pki_open(&self->pki, in_data_folder(self, "pki"), hosts, clock_unix_us());
+    if (err)
+        return err;
+    tls_identity identity = pki_identity(self->pki);
+    return http_server_set_identity(self->http, &identity);
+}
+
+static lw_error *open_objects(server *self) {
+    const server_options *options = &self->options;
+    lw_error *err = embedded_open(
+        &self->store, &(embedded_options){
+                          .folder = options->is_in_memory ? NULL : in_data_folder(self, "store"),
+                          .history_age_ms = options->history_age_ms,
+                          .history_bytes = options->history_bytes,
+                      });
+    if (!err)
+        err = cache_open(&self->cache, self->store,
+                         &(cache_options){self->loops[0], (size_t)options->ring_bytes});
+    if (err)
+        return err;
+
+    return registry_open(
+        &self->api.registry,
+        &(registry_options){
+            .store = self->store,
+            .cache = self->cache,
+            .loop = self->loops[0],
+            .port = http_server_port(self->http),
+            .is_exposed = !http_server_is_loopback(self->http),
+            .event_lifetime_seconds = (options->event_lifetime_ms + MILLISECONDS_PER_SECOND - 1) /
+                                      MILLISECONDS_PER_SECOND,
+        });
+}
+
+static lw_error *serve(server *self) {
+    self->api.http = self->http;
+    self->api.metrics = metrics_new();
+    self->api.openapi = openapi_cache_new();
+    self->api.bookmark_interval_ms = self->options.bookmark_interval_ms;
+    http_server_start(self->http, self->loops, self->loop_count, api_handle, &self->api);
+    self->own_kubeconfig = in_data_folder(self, SERVER_KUBECONFIG_NAME);
+    return NULL;
+}
+
+/* The one that was asked for comes last, since its appearance says that all is ready. */
+static lw_error *write_kubeconfigs(server *self) {
+    lw_error *err = self->own_kubeconfig
+                        ? pki_write_kubeconfig(self->pki, self->own_kubeconfig, self->url)
+                        : NULL;
+    if (!err && self->options.kubeconfig_path)
+        err = pki_write_kubeconfig(self->pki, self->options.kubeconfig_path, self->url);
+    return err;
+}
+
+static lw_error *renew_certificates(server *self) {
+    bool has_changed = false;
+    lw_error *err = pki_renew(&has_changed, self->pki, clock_unix_us());
+    if (err || !has_changed)
+        return err;
+    log_info("renewed the certificates");
+    tls_identity identity = pki_identity(self->pki);
+    err = http_server_set_identity(self->http, &identity);
+    return err ? err : write_kubeconfigs(self);
+}
+
+/* A thread rather than a task, because it syncs files. */
+static void *keep_renewing(void *argument) {
+    server *self = argument;
+    while (!latch_wait_for(&self->stop_renewing, RENEWAL_CHECK_MS)) {
+        lw_error *err = renew_certificates(self);
+        if (err)
+            log_error("cannot renew the certificates", LOG_CAUSE(err));
+        lw_error_free(err);
+    }
+    return NULL;
+}
+
+static lw_error *start_renewer(server *self) {
+    int failure = pthread_create(&self->renewer, NULL, keep_renewing, self);
+    self->is_renewing = !failure;
+    return failure ? error_from_errno(failure, "cannot start a thread") : NULL;
+}
+
+lw_error *server_start(server **out, const server_options *options) {
+    static lw_error *(*const steps[])(server *) = {
+        load_credentials, claim_data_folder, bind_address, start_loops,
+        open_objects,     open_certificates, serve,        write_kubeconfigs,
+        start_renewer,
+    };
+    int64_t began_ms = clock_monotonic_ms();
+    server *self = ALLOC(server);
+    self->options = *options;
+    self->folder_lock = -1;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        lw_error *err = steps[i](self);
+        if (err) {
+            server_stop(self);
+            return err;
+        }
+    }
+
+    log_info("serving", LOG_TEXT("url", self->url),
+             LOG_TEXT("store", options->is_in_memory ? "memory" : options->data_folder),
+             LOG_NUMBER("revision", cache_revision(self->cache)),
+             LOG_NUMBER("threads", self->loop_count),
+             LOG_NUMBER("start_ms", clock_monotonic_ms() - began_ms));
+    *out = self;
+    return NULL;
+}
+
+const char *server_url(const server *self) {
+    return self->url;
+}
+
+void server_stop(server *self) {
+    latch_open(&self->stop_renewing);
+    if (self->is_renewing)
+        pthread_join(self->renewer, NULL);
+    if (self->own_kubeconfig)
+        unlink(self->own_kubeconfig);
+
+    if (self->http)
+        http_server_stop(self->http, STOP_GRACE_MS);
+    registry_close(self->api.registry);
+    if (self->cache)
+        cache_close(self->cache);
+    if (self->store)
+        store_close(self->store);
+    for (size_t i = 0; i < self->loop_count; i++)
+        loop_finish(self->loops[i]);
+
+    metrics_free(self->api.metrics);
+    if (self->api.openapi)
+        openapi_cache_free(self->api.openapi);
+    token_file_free(self->tokens);
+    if (self->pki)
+        pki_close(self->pki);
+    if (self->folder_lock >= 0)
+        close(self->folder_lock);
+    arena_free(&self->strings);
+    alloc_free(self);
+}

@@ -1,0 +1,36 @@
+/* The API server, put together: store, watch cache, registry, API and the threads they run on. */
+#pragma once
+
+#include "text.h"
+
+#include <listwatch/error.h>
+
+/* In the data folder, while a server runs on it. */
+#define SERVER_KUBECONFIG_NAME "admin.kubeconfig"
+
+typedef struct server server;
+
+/* The strings must outlive the server. */
+typedef struct server_options {
+    const char *data_folder; /* NULL: nothing is kept, certificates neither */
+    bool is_in_memory;       /* objects are not kept */
+    const char *address;
+    const char *const *extra_hosts; /* for the certificate; ends with NULL, or is NULL */
+    const char *kubeconfig_path;    /* these two may be NULL */
+    const char *token_path;
+
+    int64_t history_age_ms;
+    int64_t history_bytes;
+    int64_t ring_bytes;
+    int64_t bookmark_interval_ms;
+    int64_t event_lifetime_ms;
+    int64_t thread_count; /* 0: one a core */
+} server_options;
+
+/* Requests are being served, and the kubeconfigs are written, once it returns. */
+lw_error *server_start(server **out, const server_options *options);
+
+const char *server_url(const server *self);
+
+/* Lets requests finish, ends the watches, and frees it. */
+void server_stop(server *self);
