@@ -72,6 +72,7 @@ static void report(call *self, const json *answer, bool is_known) {
     const char *key = make_key(self, is_object ? json_text_at(metadata, "name") : self->name);
 
     write_report written = {
+        .client = self->client,
         .resource = self->resource,
         .key = key ? key : "",
         .uid = json_text_at(metadata, "uid"),

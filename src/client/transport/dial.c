@@ -33,6 +33,7 @@ typedef struct attempt {
 typedef struct dial {
     atomic_int references;
     host_port target;
+    thread resolver;
 
     pthread_mutex_t mutex; /* between the resolving thread and the loop */
     bool is_over;
@@ -189,7 +190,7 @@ static int look_up(struct addrinfo **out, const host_port *target, int flags) {
     return getaddrinfo(target->host, port, &hints, out);
 }
 
-static void *resolve(void *argument) {
+static void resolve(void *argument) {
     dial *self = argument;
     struct addrinfo *addresses = NULL;
     int status = look_up(&addresses, &self->target, 0);
@@ -200,19 +201,17 @@ static void *resolve(void *argument) {
         uv_async_send(&self->resolved);
     pthread_mutex_unlock(&self->mutex);
     unref(self);
-    return NULL;
 }
 
 static void start_resolving(dial *self) {
-    pthread_t thread;
     self->references++;
-    int failure = start_quiet_thread(&thread, resolve, self);
-    if (!failure) {
-        pthread_detach(thread);
-        return;
+    lw_error *err = thread_start(&self->resolver, "lw-resolve", resolve, self);
+    if (err) {
+        self->references--;
+        connection_close(self->connection, err);
+    } else {
+        pthread_detach(self->resolver.id);
     }
-    self->references--;
-    connection_close(self->connection, error_from_errno(failure, "cannot start a thread"));
 }
 
 void dial_start(connection *owner) {

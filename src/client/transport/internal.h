@@ -5,6 +5,7 @@
 #pragma once
 
 #include "net/channel.h"
+#include "thread.h"
 #include "transport/transport.h"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 struct transport {
     const config *config;
     int64_t health_check_ms;
-    pthread_t thread;
+    thread io_thread;
     uv_async_t wake_up; /* for any thread */
 
     pthread_mutex_t mutex;
@@ -100,10 +101,6 @@ void dial_free(struct dial *self);
 
 /* Takes `err`. */
 void transport_fail_waiting(transport *self, lw_error *err);
-
-/* Any thread. It starts with every signal blocked, so that none is delivered to it. Returns 0 or an
- * errno. */
-int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* exchange.c */
 

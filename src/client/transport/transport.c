@@ -6,7 +6,6 @@
 #include "errors.h"
 
 #include <openssl/ssl.h>
-#include <signal.h>
 
 enum {
     MOST_DIALS_AT_ONCE = 16
@@ -141,39 +140,27 @@ static void read_inbox(uv_async_t *handle) {
     close_handles(self);
 }
 
-static void *run_loop(void *argument) {
+static void run_loop(void *argument) {
     transport *self = argument;
     uv_run(&self->loop, UV_RUN_DEFAULT);
-    return NULL;
+    uv_loop_close(&self->loop);
 }
 
-int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
-    sigset_t all;
-    sigset_t own;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
-    int failure = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
-    return failure;
-}
-
-/* Returns 0 or an errno. */
-static int start(transport *self) {
+static lw_error *start(transport *self) {
     int failure = -uv_loop_init(&self->loop);
+    if (!failure && (failure = -uv_async_init(&self->loop, &self->wake_up, read_inbox)))
+        uv_loop_close(&self->loop);
     if (failure)
-        return failure;
-    failure = -uv_async_init(&self->loop, &self->wake_up, read_inbox);
-    if (!failure) {
-        uv_prepare_init(&self->loop, &self->before_sleep);
-        uv_prepare_start(&self->before_sleep, end_turn);
-        failure = start_quiet_thread(&self->thread, run_loop, self);
-        if (!failure)
-            return 0;
+        return error_from_errno(failure, "cannot make an event loop");
+
+    uv_prepare_init(&self->loop, &self->before_sleep);
+    uv_prepare_start(&self->before_sleep, end_turn);
+    lw_error *err = thread_start(&self->io_thread, "lw-io", run_loop, self);
+    if (err) {
         close_handles(self);
         run_loop(self);
     }
-    uv_loop_close(&self->loop);
-    return failure;
+    return err;
 }
 
 static void destroy(transport *self) {
@@ -196,13 +183,12 @@ lw_error *transport_new(transport **out, const config *config, int64_t health_ch
     list_init(&self->news);
     list_init(&self->connections);
 
-    int failure = start(self);
-    if (failure) {
+    lw_error *err = start(self);
+    if (err)
         destroy(self);
-        return error_from_errno(failure, "cannot start the I/O thread");
-    }
-    *out = self;
-    return NULL;
+    else
+        *out = self;
+    return err;
 }
 
 void transport_set_tls(transport *self, SSL_CTX *settings) {
@@ -220,7 +206,6 @@ void transport_free(transport *self) {
     self->is_stopping = true;
     uv_async_send(&self->wake_up); /* under the lock, or the handle could be closed by now */
     pthread_mutex_unlock(&self->mutex);
-    pthread_join(self->thread, NULL);
-    uv_loop_close(&self->loop);
+    thread_join(&self->io_thread);
     destroy(self);
 }
