@@ -4,6 +4,7 @@
 #include "cluster.h"
 #include "errors.h"
 #include "file.h"
+#include "server.h"
 #include "store/admin.h"
 
 #include <errno.h>
@@ -138,7 +139,7 @@ static lw_error *open_folder(store_target *self, arena *arena, const char *data_
     if (may_create && lw_error_is(err, LW_ERROR_BAD_INPUT))
         return lw_error_wrap(err, "move %s aside to restore in its place", options.folder);
 
-    const char *kubeconfig = arena_printf(arena, "%s/admin.kubeconfig", data_dir);
+    const char *kubeconfig = arena_printf(arena, "%s/" SERVER_KUBECONFIG_NAME, data_dir);
     if (!lw_error_is(err, EMBEDDED_ERROR_LOCKED) || !file_exists(kubeconfig))
         return err;
     lw_error_free(err);
