@@ -1,11 +1,7 @@
 #include "api/write_options.h"
 
 #include "api/body.h"
-#include "registry/causes.h"
-
-enum {
-    LONGEST_MANAGER = 128
-};
+#include "registry/metadata.h"
 
 static bool is_control(char character) {
     return (unsigned char)character < ' ' || character == 0x7f;
@@ -40,13 +36,7 @@ static void read_manager(causes *found, operation *op, const char *manager) {
     if (text_is_empty(manager))
         return;
     op->manager = manager;
-    if (strlen(manager) > LONGEST_MANAGER)
-        cause_too_long(found, PATH_FIELD(NULL, "fieldManager"), LONGEST_MANAGER);
-    for (const char *at = manager; *at; at++) {
-        if (is_control(*at) || *at == '\xc0') /* the latter starts a NUL */
-            cause_invalid_text(found, PATH_FIELD(NULL, "fieldManager"), manager,
-                               "must be printable");
-    }
+    check_manager(found, PATH_FIELD(NULL, "fieldManager"), manager);
 }
 
 static void read_common(causes *found, operation *op, const request *self) {

@@ -14,7 +14,8 @@ static json_type container_type(shape shape) {
 }
 
 static bool has_parts(shape shape, const json *value) {
-    return shape.kind != SHAPE_WHOLE && json_is(value, container_type(shape)) && value->length > 0;
+    return shape.kind != SHAPE_WHOLE && json_is(value, container_type(shape)) &&
+           json_count(value) > 0;
 }
 
 /* Such as a string where the other side has an object, which only an untyped field allows. */

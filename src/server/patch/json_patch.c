@@ -237,3 +237,16 @@ lw_error *patch_json(json **object, json *operations) {
     *object = self.root;
     return NULL;
 }
+
+json *patch_json_unknown_members(const json *operations) {
+    json *paths = json_new_array(operations->arena);
+    JSON_EACH_ITEM(operation, operations) {
+        JSON_EACH_MEMBER(member, operation) {
+            if (!text_is_one_of(member->key, TEXT_LIST("op", "path", "from", "value")))
+                json_append(
+                    paths, json_new_text(paths->arena, arena_printf(paths->arena, "[%zu].%s",
+                                                                    operation_index, member->key)));
+        }
+    }
+    return paths;
+}

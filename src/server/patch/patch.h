@@ -15,5 +15,8 @@ lw_error *patch_merge(json **object, json *patch);
 /* RFC 6902, with the departures of the library that kube-apiserver uses. */
 lw_error *patch_json(json **object, json *operations);
 
+/* An array of the paths, such as "[0].valeu", of the members that patch_json() passes over. */
+json *patch_json_unknown_members(const json *operations);
+
 /* A merge patch in which `schema` says which lists merge, and keys that begin with $ direct. */
 lw_error *patch_strategic(json **object, json *patch, const schema *schema);

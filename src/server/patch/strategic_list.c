@@ -105,8 +105,8 @@ static int compare_ranks(const void *left, const void *right) {
 static void arrange(const list_merge *self, json *list, const json *wanted, const json *stored) {
     const json *wanted_index = index_list(self, wanted);
     const json *stored_index = index_list(self, stored);
-    ranked_item *named = arena_zeroed(self->arena, (size_t)list->length + 1, sizeof *named);
-    ranked_item *others = arena_zeroed(self->arena, (size_t)list->length + 1, sizeof *others);
+    ranked_item *named = arena_zeroed(self->arena, json_count(list) + 1, sizeof *named);
+    ranked_item *others = arena_zeroed(self->arena, json_count(list) + 1, sizeof *others);
     size_t named_count = 0;
     size_t other_count = 0;
     JSON_EACH_ITEM(item, list) {
@@ -122,7 +122,7 @@ static void arrange(const list_merge *self, json *list, const json *wanted, cons
     qsort(others, other_count, sizeof *others, compare_ranks);
 
     /* Each run ends with an empty entry. */
-    for (size_t i = 0; i < list->length; i++) {
+    for (size_t i = 0; i < json_count(list); i++) {
         bool is_earlier =
             others->item && others->stored != NOWHERE && others->stored < named->stored;
         list->items[i] = (!named->item || is_earlier ? others++ : named++)->item;

@@ -61,10 +61,10 @@ static lw_error *find_field(const schema_field **field, const schema *parent, co
 }
 
 /* `object` with the members of `changes`, where null removes one. */
-static json *overlay(json *object, json *changes) {
+static json *overlay(json *object, const json *changes) {
     if (json_count(changes) == 0)
         return object;
-    json *result = json_new_object(object->arena);
+    json *result = json_new_object(changes->arena);
     for (json_pairs pair = json_pairs_of(object, changes); json_pairs_next(&pair);) {
         if (!json_is(pair.right, JSON_NULL))
             json_append_member(result, pair.key, pair.right ? pair.right : pair.left);

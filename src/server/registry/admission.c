@@ -78,25 +78,39 @@ lw_error *admit(operation *op, json *object, const json *old) {
     return !err && rules->claim ? rules->claim(op, object, old) : err;
 }
 
+/* Within the group only: to the reference, the two groups of Events are strangers here. */
+static const resource *find_version(const operation *op, const char *api_version) {
+    const api_resource *own = op->resource->api;
+    if (text_equal(api_version, own->api_version))
+        return op->resource;
+    for (size_t i = 0; i < builtin_resource_count; i++) {
+        const resource *other = &op->registry->builtins[i];
+        if (other->collection == op->resource->collection &&
+            text_equal(other->api->group, own->group) &&
+            text_equal(other->api->api_version, api_version))
+            return other;
+    }
+    return NULL;
+}
+
 /* Through the stored version, which both know. */
 static json *convert(const schema **schema, arena *arena, const json *object,
                      const char *api_version, const void *context) {
-    const operation *op = context;
-    const resource *from = op->resource;
-    for (size_t i = 0; i < builtin_resource_count; i++) {
-        const resource *to = &op->registry->builtins[i];
-        if (to->collection != from->collection || !text_equal(to->api->api_version, api_version))
-            continue;
-        json *copy = json_clone(arena, object);
-        if (to != from && from->rules->to_stored)
-            copy = from->rules->to_stored(from, copy);
-        if (to != from && to->rules->from_stored)
-            copy = to->rules->from_stored(to, copy);
-        json_set_text(copy, "apiVersion", api_version);
-        *schema = to->api->schema;
-        return copy;
-    }
-    return NULL;
+    const resource *from = find_version(context, json_text_at(object, "apiVersion"));
+    const resource *to = find_version(context, api_version);
+    if (!from || !to)
+        return NULL;
+    *schema = to->api->schema;
+    if (from == to)
+        return (json *)object;
+
+    json *copy = json_clone(arena, object);
+    if (from->rules->to_stored)
+        copy = from->rules->to_stored(from, copy);
+    if (to->rules->from_stored)
+        copy = to->rules->from_stored(to, copy);
+    json_set_text(copy, "apiVersion", api_version);
+    return copy;
 }
 
 field_manager admission_field_manager(const operation *op) {

@@ -37,10 +37,10 @@ static void note_fields(operation *op, buffer *complaints, const char *adjective
     }
 }
 
-static lw_error *judge_fields(operation *op, const json *duplicates, const json *unknown) {
+lw_error *conform_judge_fields(operation *op, document sent) {
     buffer complaints = {0};
-    note_fields(op, &complaints, "duplicate", duplicates);
-    note_fields(op, &complaints, "unknown", unknown);
+    note_fields(op, &complaints, "duplicate", sent.duplicates);
+    note_fields(op, &complaints, "unknown", sent.unknown);
     lw_error *err = NULL;
     if (complaints.length > 0)
         err =
@@ -49,14 +49,24 @@ static lw_error *judge_fields(operation *op, const json *duplicates, const json 
     return err;
 }
 
+/* [] clears managedFields just as [{}] does, but would not survive normalising. */
+static void keep_reset_of_managed_fields(json *object) {
+    json *entries = json_at(object, "metadata.managedFields");
+    if (json_is(entries, JSON_ARRAY) && entries->length == 0)
+        json_append(entries, json_new_object(entries->arena));
+}
+
 lw_error *conform(operation *op, document sent) {
     body_type type = operation_body_type(op);
-    json *unknown = json_new_array(op->arena);
+    if (!sent.unknown)
+        sent.unknown = json_new_array(op->arena);
+    if (!resource_is_custom(op->resource))
+        keep_reset_of_managed_fields(sent.value);
     lw_error *err = check_kind(type, sent.value);
     if (!err)
-        err = normalize(op, type, sent.value, unknown);
+        err = normalize(op, type, sent.value, sent.unknown);
     if (!err)
-        err = judge_fields(op, sent.duplicates, unknown);
+        err = conform_judge_fields(op, sent);
     if (err)
         return lw_error_wrap(err, "the object cannot be handled as a %s of %s", type.kind,
                              type.api_version);

@@ -10,6 +10,7 @@
 enum {
     NAME_SUFFIX_LENGTH = 5,
     MOST_ANNOTATION_BYTES = 256 * 1024,
+    LONGEST_SUBRESOURCE = 256,
     UUID_BYTES = 16,
 };
 
@@ -173,6 +174,28 @@ static void check_finalizers(causes *found, const field_path *path, const json *
         cause_invalid(found, path, finalizers, "orphan and foregroundDeletion cannot both be set");
 }
 
+void check_manager(causes *found, const field_path *path, const char *manager) {
+    if (strlen(manager) > LONGEST_MANAGER)
+        cause_too_long(found, path, LONGEST_MANAGER);
+    for (const unsigned char *at = (const unsigned char *)manager; *at; at++) {
+        /* In UTF-8, C0 starts a NUL, and C2 up to A0 the other controls and the no-break space. */
+        if (*at < ' ' || *at == 0x7f || *at == 0xc0 || (*at == 0xc2 && at[1] <= 0xa0)) {
+            cause_invalid_text(found, path, manager, "must be printable");
+            break;
+        }
+    }
+}
+
+/* Entries with any other fault never get this far: the stored ones take their place. */
+static void check_managed_fields(causes *found, const field_path *path, const json *entries) {
+    JSON_EACH_ITEM(entry, entries) {
+        const field_path *at = PATH_INDEX(path, entry_index);
+        check_manager(found, PATH_FIELD(at, "manager"), json_text_at(entry, "manager"));
+        if (strlen(json_text_at(entry, "subresource")) > LONGEST_SUBRESOURCE)
+            cause_too_long(found, PATH_FIELD(at, "subresource"), LONGEST_SUBRESOURCE);
+    }
+}
+
 static void check_no_new_finalizers(causes *found, const field_path *path, const json *finalizers,
                                     const json *before) {
     hash_map known = {0};
@@ -217,6 +240,8 @@ void metadata_validate(causes *found, const operation *op, const json *object, c
     check_owners(found, PATH_FIELD(path, "ownerReferences"), json_get(metadata, "ownerReferences"));
     check_finalizers(found, PATH_FIELD(path, "finalizers"), json_get(metadata, "finalizers"),
                      rules);
+    check_managed_fields(found, PATH_FIELD(path, "managedFields"),
+                         json_get(metadata, "managedFields"));
     if (old)
         check_update(found, path, metadata, json_get(old, "metadata"));
 }

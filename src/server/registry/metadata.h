@@ -21,6 +21,13 @@ void metadata_validate(causes *found, const operation *op, const json *object, c
 void check_labels(causes *found, const field_path *path, const json *labels);
 void check_annotations(causes *found, const field_path *path, const json *annotations);
 
+enum {
+    LONGEST_MANAGER = 128
+};
+
+/* For the fieldManager option too. */
+void check_manager(causes *found, const field_path *path, const char *manager);
+
 /* A random version 4 UUID. */
 const char *new_uid(arena *arena);
 

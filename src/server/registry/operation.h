@@ -50,6 +50,7 @@ body_type operation_body_type(const operation *self);
 typedef struct document {
     json *value;
     json *duplicates; /* the paths of repeated keys; may be NULL */
+    json *unknown;    /* the paths of members that were passed over already; may be NULL */
 } document;
 
 typedef struct outcome {

@@ -33,9 +33,13 @@ static lw_error *edit_by_patch(json **out, operation *op, const json *current, v
                     : how->type == PATCH_MERGE
                         ? patch_merge(out, patch)
                         : patch_strategic(out, patch, operation_body_type(op).schema);
-    if (!err)
-        err =
-            blame_patch(op, conform(op, (document){*out, how->patch.duplicates}), how->patch.value);
+    if (err)
+        return err;
+
+    document result = {*out, how->patch.duplicates};
+    if (how->type == PATCH_JSON)
+        result.unknown = patch_json_unknown_members(patch);
+    err = blame_patch(op, conform(op, result), how->patch.value);
     if (err)
         return err;
     admission_record_fields(op, *out, current);
@@ -51,7 +55,13 @@ static lw_error *edit_by_apply(json **out, operation *op, const json *current, v
         return err;
 
     *out = json_clone(op->arena, *out); /* it may link to parts of `current`, and is edited next */
-    err = status_as_bad_request(conform(op, (document){*out, how->patch.duplicates}));
+    err = conform(op, (document){*out});
+    if (err) { /* such as bad base64, which the reference does not blame on the client */
+        lw_error *unexplained = status_unexplained("%s", lw_error_message(err));
+        lw_error_free(err);
+        return unexplained;
+    }
+    err = status_as_bad_request(conform_judge_fields(op, how->patch));
     return err ? err : finish(op, *out);
 }
 

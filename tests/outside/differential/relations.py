@@ -74,6 +74,8 @@ class Relations:
             return value
         if name in ("clusterIP", "clusterIPs") and SERVICE_ADDRESS.fullmatch(value):
             return self.alias(value, "address")
+        if name == "authentication.kubernetes.io/credential-id":
+            return self.alias(value, "credential")
         if value in self.aliases:
             return self.aliases[value]
         return RANDOM_UID.sub(lambda uid: self.alias(uid[0], "uid"), self.rewrite_time(value))
@@ -85,6 +87,8 @@ class Relations:
             result["resourceVersion"] = (
                 f"({self.versions[int(version)]})" if is_object else self.position(version)
             )
+        if isinstance(entries := metadata.get("managedFields"), list):
+            result["managedFields"] = in_lasting_order(entries)
         if metadata.get("continue"):
             result["continue"] = "(token)"
         if deleted := metadata.get("deletionTimestamp"):
@@ -113,12 +117,24 @@ class Relations:
         return f"({when} the row{', in microseconds' if match[2] else ''})"
 
 
+def in_lasting_order(entries):
+    """managedFields are sorted by time, and two servers' seconds end at different steps. So entries
+    that are in order by their own times are compared in order of their managers."""
+
+    def by(*names):
+        return lambda entry: [entry.get(name, "") for name in names]
+
+    identity = ["manager", "apiVersion", "subresource"]
+    if entries != sorted(entries, key=by("operation", "time", *identity)):
+        return entries
+    return sorted(entries, key=by("operation", *identity))
+
+
 def without_messages(status):
-    """Messages are in each server's own words. Causes come in no fixed order."""
+    """Messages are in each server's own words. Causes come in no fixed order, and the reference
+    repeats some."""
     result = status | ({"message": "(text)"} if status.get("message") else {})
     if causes := status.get("details", {}).get("causes"):
-        causes = [
-            {key: cause[key] for key in sorted(cause) if key != "message"} for cause in causes
-        ]
-        result["details"] = status["details"] | {"causes": sorted(causes, key=json.dumps)}
+        texts = {json.dumps(cause | {"message": ""}, sort_keys=True) for cause in causes}
+        result["details"] = status["details"] | {"causes": sorted(texts)}
     return result
