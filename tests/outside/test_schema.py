@@ -58,3 +58,14 @@ def test_quantities_agree_with_go():
         if ours and theirs:
             ours = {key: ours[key] for key in theirs}
         assert_same(ours, theirs, question["input"])
+
+
+def test_empty_values_come_back_as_after_a_trip_through_protobuf(cluster, namespace):
+    head = {"metadata": {"name": "empty"}}
+    roles = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/roles"
+    role = cluster.api.create(roles, head | {"rules": []})
+    assert role["rules"] is None
+    assert cluster.api.get(f"{roles}/empty") == role
+
+    secrets = f"/api/v1/namespaces/{namespace}/secrets"
+    assert cluster.api.create(secrets, head | {"data": {"key": None}})["data"] == {"key": ""}

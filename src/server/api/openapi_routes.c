@@ -3,6 +3,7 @@
 #include "api/openapi_routes.h"
 
 #include "alloc.h"
+#include "api/negotiate.h"
 #include "errors.h"
 #include "hash_map.h"
 #include "loop/task.h"
@@ -12,7 +13,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#define JSON_MEDIA_TYPE "application/json"
 #define GNOSTIC_MEDIA_TYPE "application/com.github.proto-openapi.spec.v2.v1.0+protobuf"
 #define OLD_GNOSTIC_MEDIA_TYPE "application/com.github.proto-openapi.spec.v2@v1.0+protobuf"
 
@@ -169,15 +169,14 @@ static bool fetch(digest *hash, buffer *body, openapi_cache *cache, const char *
     return tree != NULL;
 }
 
-/* The first type in `accept` that is on offer, or NULL. */
-static const char *negotiate(arena *arena, const char *accept, bool offers_protobuf) {
+/* The most wanted type in `accept` that is on offer, or NULL. */
+static const char *choose_media_type(arena *arena, const char *accept, bool offers_protobuf) {
     if (text_is_empty(accept))
-        return JSON_MEDIA_TYPE;
-    for (const char *at = accept; *at; at += strcspn(at, ",")) {
-        at += strspn(at, ", \t");
-        const char *type = arena_copy(arena, at, strcspn(at, ",; \t"));
-        if (text_is_one_of(type, TEXT_LIST(JSON_MEDIA_TYPE, "application/*", "*/*")))
-            return JSON_MEDIA_TYPE;
+        return MEDIA_JSON;
+    JSON_EACH_ITEM(entry, media_types_parse(arena, accept)) {
+        const char *type = json_text(json_get(entry, ""));
+        if (text_is_one_of(type, TEXT_LIST(MEDIA_JSON, "application/*", "*/*")))
+            return MEDIA_JSON;
         if (offers_protobuf &&
             text_is_one_of(type, TEXT_LIST(GNOSTIC_MEDIA_TYPE, OLD_GNOSTIC_MEDIA_TYPE)))
             return GNOSTIC_MEDIA_TYPE;
@@ -207,10 +206,10 @@ lw_error *openapi_routes_serve(exchange *exchange, openapi_cache *cache, const c
                                served_resources served) {
     bool is_v2 = text_equal(path, "v2");
     const char *media_type =
-        negotiate(exchange_arena(exchange), exchange_header(exchange, "accept"), is_v2);
+        choose_media_type(exchange_arena(exchange), exchange_header(exchange, "accept"), is_v2);
     if (!media_type)
         return error_with_code(NOT_ACCEPTABLE, "NotAcceptable", "this document is served as %s",
-                               is_v2 ? JSON_MEDIA_TYPE " or " GNOSTIC_MEDIA_TYPE : JSON_MEDIA_TYPE);
+                               is_v2 ? MEDIA_JSON " or " GNOSTIC_MEDIA_TYPE : MEDIA_JSON);
 
     const char *name = text_equal(media_type, GNOSTIC_MEDIA_TYPE) ? V2_AS_PROTOBUF : path;
     digest hash;

@@ -2,6 +2,7 @@
 
 #include "log.h"
 #include "registry/rules.h"
+#include "registry/stored_form.h"
 
 #include <inttypes.h>
 
@@ -120,6 +121,8 @@ static lw_error *try_once(attempt *self, planner *decide, void *context) {
     buffer value = {0};
     if (self->plan.step == PLAN_PUT) {
         object_set_revision(self->plan.object, self->read_revision);
+        if (!resource_is_custom(self->op->resource))
+            stored_form_settle(self->op->resource->api->schema, self->plan.object);
         if (json_equals(self->plan.object, self->current))
             self->plan.step = PLAN_KEEP;
         else
