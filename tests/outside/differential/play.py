@@ -46,6 +46,10 @@ def decoded(text):
         return text
 
 
+def is_routine_bookmark(event):
+    return event["type"] == "BOOKMARK" and "annotations" not in event["object"]["metadata"]
+
+
 class Player:
     """Plays one row on one cluster."""
 
@@ -72,7 +76,7 @@ class Player:
                 else:
                     self.answers.append(self.request(step))
             for step, watch, answer in watches:
-                answer.body = self.read_watch(watch, step.events)
+                answer.body = self.read_watch(watch, step)
         return self.answers
 
     def api(self, step):
@@ -92,13 +96,16 @@ class Player:
     def open_watch(self, step):
         return self.api(step).watch(self.fill(step.path), step.headers, **self.fill(step.query))
 
-    def read_watch(self, watch, count):
+    def read_watch(self, watch, step):
         if watch.status != 200:
             return decoded(watch.stream.read().decode())
         watch.set_timeout(WATCH_PATIENCE)
+        # A routine bookmark may come at any moment; only one before a timeout is certain.
+        if "timeoutSeconds" not in step.query:
+            watch = itertools.filterfalse(is_routine_bookmark, watch)
         events = []
         try:
-            events.extend(itertools.islice(watch, count))
+            events.extend(itertools.islice(watch, step.events))
         except TimeoutError:
             events.append(SILENCE)
         return events
