@@ -370,6 +370,27 @@ def test_a_protocol_error_ends_the_connection(driver):
     driver.await_counts(sources=0)
 
 
+# The API server itself
+
+
+def test_the_api_lists_and_watches_and_stops_with_watches_open(server, protocol):
+    path = f"/api/v1/namespaces/{server.new_namespace()}/configmaps"
+    stalled, reader, writer = (protocol(server.port, server.api.tls) for _ in range(3))
+    stalled.begin("GET", f"{path}?watch=true", {})
+    reader.begin("GET", f"{path}?watch=true", {})
+    assert stalled.head()[0] == reader.head()[0] == 200
+
+    json_body = {"content-type": "application/json"}
+    for i in range(10):
+        item = {"metadata": {"name": f"m{i}"}, "data": {"filler": "x" * 500_000}}
+        assert fetch(writer, "POST", path, json.dumps(item).encode(), **json_body)[0] == 201
+    assert len(describe(writer, path)["items"]) == 10
+    assert fetch(writer, "POST", path, bytes(4 * MEBIBYTE), **json_body)[0] == 413
+
+    reader.close()
+    server.stop()
+
+
 # Certificates
 
 

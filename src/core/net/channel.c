@@ -22,7 +22,7 @@
 
 enum {
     RECORD_SIZE = SSL3_RT_MAX_PLAIN_LENGTH,
-    BATCH_CAPACITY = CHANNEL_BATCH_SIZE + RECORD_SIZE / 2, /* with the records' overhead */
+    BATCH_CAPACITY = CHANNEL_BATCH_SIZE / 2 * 3, /* an owner stops only once it is past the size */
     READ_SIZE = 64 * 1024,
 };
 

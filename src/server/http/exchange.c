@@ -11,7 +11,7 @@
 #include <time.h>
 
 enum {
-    PART_SIZE = 32 * 1024, /* what a source is asked for at a time */
+    USUAL_OVERSHOOT = 8 * 1024, /* of a source, which ends its part with a whole object */
     LARGEST_SPARE_PART = 4 * PART_SIZE,
     FIRST_HEADER_CAPACITY = 12,
 };
@@ -312,7 +312,7 @@ static void give_back_output(exchange *self) {
     self->output_sent = 0;
 }
 
-static void fill_output(exchange *self) {
+static void fill_output(exchange *self, size_t enough) {
     worker *owner = self->connection->worker;
     if (owner->is_stopping && !self->is_wound_up && self->source->wind_up) {
         self->is_wound_up = true;
@@ -322,11 +322,11 @@ static void fill_output(exchange *self) {
     owner->spare_part = (buffer){0};
 
     self->state = BODY_WAIT; /* so that a resume from inside the call shows */
-    body_state next = self->source->fill(self->source, &self->output, PART_SIZE);
+    body_state next = self->source->fill(self->source, &self->output, enough);
     if (next == BODY_WAIT && self->state == BODY_MORE)
         next = BODY_MORE;
     /* A source that stops short has worked for long enough: the rest of the loop goes first. */
-    if (next == BODY_MORE && self->output.length < PART_SIZE) {
+    if (next == BODY_MORE && self->output.length < enough) {
         next = BODY_WAIT;
         loop_at_turn_end(&self->chore);
     }
@@ -335,9 +335,11 @@ static void fill_output(exchange *self) {
         give_back_output(self);
 }
 
-bytes exchange_peek_output(exchange *self) {
+/* Asking for less than fits lets a part leave whole, so that all streams share one warm buffer. */
+bytes exchange_peek_output(exchange *self, size_t room) {
+    size_t enough = room > 2 * USUAL_OVERSHOOT ? room - USUAL_OVERSHOOT : USUAL_OVERSHOOT;
     if (self->output.length == 0 && self->state == BODY_MORE)
-        fill_output(self);
+        fill_output(self, enough);
     return (bytes){buffer_text(&self->output) + self->output_sent,
                    self->output.length - self->output_sent};
 }

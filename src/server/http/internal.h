@@ -20,6 +20,11 @@ enum {
     BODY_WINDOW = 256 * 1024
 };
 
+/* The most that one response sends before the next has its turn. */
+enum {
+    PART_SIZE = CHANNEL_BATCH_SIZE / 2
+};
+
 /* What all workers share. Only the counter changes once they run. */
 typedef struct service {
     http_handler *handler;
@@ -174,8 +179,9 @@ void exchange_end_body(exchange *self, lw_error *failure);
 /* False for the answer to HEAD, and for the statuses that have none. */
 bool exchange_sends_body(const exchange *self);
 
-/* What is ready to leave, if need be fresh from the source. If nothing is, `state` says why. */
-bytes exchange_peek_output(exchange *self);
+/* What is ready to leave, if need be fresh from the source. If nothing is, `state` says why.
+ * `room` is how much the caller can take in one go. */
+bytes exchange_peek_output(exchange *self, size_t room);
 void exchange_consume_output(exchange *self, size_t length);
 
 /* The protocol's last call. The exchange may be gone when it returns. */

@@ -209,11 +209,11 @@ static bool write_body(connection *self, buffer *out) {
     const http1_session *session = self->session;
     exchange *current = session->current;
     while (out->length < CHANNEL_BATCH_SIZE) {
-        bytes part = exchange_peek_output(current);
+        bytes part = exchange_peek_output(current, PART_SIZE);
         if (part.length == 0)
             break;
-        if (part.length > CHANNEL_BATCH_SIZE - out->length)
-            part.length = CHANNEL_BATCH_SIZE - out->length;
+        if (part.length > PART_SIZE)
+            part.length = PART_SIZE;
         if (session->is_chunked)
             http1_write_chunk(out, part);
         else

@@ -216,6 +216,20 @@ static void invite_body(exchange *self) {
                            &status, 1, NULL);
 }
 
+/* nghttp2 cuts this down to the windows and to the largest frame that the client takes. */
+static ssize_t choose_frame_size(nghttp2_session *frames, uint8_t type, int32_t stream_id,
+                                 int32_t connection_window, int32_t stream_window,
+                                 uint32_t largest_frame, void *owner) {
+    (void)frames;
+    (void)type;
+    (void)stream_id;
+    (void)connection_window;
+    (void)stream_window;
+    (void)largest_frame;
+    (void)owner;
+    return PART_SIZE;
+}
+
 /* Called only while the stream's window has room. It names a length; write_data() does the rest. */
 static ssize_t measure_data(nghttp2_session *frames, int32_t stream_id,
                             uint8_t *unused, // NOLINT(readability-non-const-parameter)
@@ -226,7 +240,7 @@ static ssize_t measure_data(nghttp2_session *frames, int32_t stream_id,
     (void)unused;
     (void)owner;
     exchange *self = source->ptr;
-    size_t length = exchange_peek_output(self).length;
+    size_t length = exchange_peek_output(self, room).length;
     if (length == 0 && self->state == BODY_WAIT)
         return NGHTTP2_ERR_DEFERRED;
     if (length == 0 && self->state == BODY_FAILED)
@@ -243,7 +257,7 @@ static int write_data(nghttp2_session *frames, nghttp2_frame *frame, const uint8
     (void)frame;
     buffer *out = ((http2_session *)((connection *)owner)->session)->out;
     buffer_append(out, frame_header, FRAME_HEADER_SIZE);
-    buffer_append(out, exchange_peek_output(source->ptr).data, length);
+    buffer_append(out, exchange_peek_output(source->ptr, length).data, length);
     exchange_consume_output(source->ptr, length);
     return out->length >= CHANNEL_BATCH_SIZE ? NGHTTP2_ERR_PAUSE : 0;
 }
@@ -316,6 +330,8 @@ static nghttp2_session *new_frames(connection *self) {
         nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, handle_frame);
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, handle_data);
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, close_stream);
+        nghttp2_session_callbacks_set_data_source_read_length_callback(callbacks,
+                                                                       choose_frame_size);
         nghttp2_session_callbacks_set_send_data_callback(callbacks, write_data);
         nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, handle_sent);
         nghttp2_session_callbacks_set_on_frame_not_send_callback(callbacks, handle_unsent);

@@ -104,7 +104,7 @@ static void answer(exchange *self, const char *path) {
     bytes body = {0};
     lw_error *err = NULL;
     if (text_equal(path, "/echo"))
-        err = exchange_read_body(&body, self, MOST_BODY);
+        err = exchange_read_whole(&body, self, MOST_BODY);
     else if (text_equal(path, "/pieces"))
         err = read_pieces(&out, self);
     else
