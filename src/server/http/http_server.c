@@ -21,6 +21,7 @@ enum {
     MOST_CONNECTIONS = 100000,
     KEEP_ALIVE_SECONDS = 30,
     KEEP_ALIVE_PROBES = 4,
+    MOST_UNSENT = 2 * CHANNEL_BATCH_SIZE, /* or the kernel takes megabytes for a stalled client */
 };
 
 static const http_limits default_limits = {
@@ -73,6 +74,7 @@ static int listen_at(const struct addrinfo *address) {
         set_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
     set_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(listener, IPPROTO_TCP, TCP_NOTSENT_LOWAT, MOST_UNSENT);
     set_option(listener, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(listener, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_SECONDS);
     set_option(listener, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_SECONDS);
