@@ -2,72 +2,27 @@
 
 #include "buffer.h"
 #include "commands.h"
+#include "units.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     HELP_COLUMN = 32
 };
 
-typedef struct unit {
-    const char *suffix;
-    int64_t worth;
-} unit;
-
-static const unit time_units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {0}};
-
-static const unit size_units[] = {
-    {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30},  {"Ki", 1 << 10}, {"Mi", 1 << 20},
-    {"Gi", 1 << 30},  {"kB", 1000},     {"KB", 1000},      {"MB", 1000000}, {"GB", 1000000000},
-    {"k", 1000},      {"M", 1000000},   {"G", 1000000000}, {"B", 1},        {0},
-};
-
-/* Adds up one or more numbers, each with a unit. */
-static bool parse_amount(const char *text, const unit *units, int64_t *out) {
-    double total = 0;
-    do {
-        size_t digits = strspn(text, "0123456789.");
-        char *end = NULL;
-        double number = strtod(text, &end);
-        const unit *found = units;
-        while (found->suffix && !text_starts_with(end, found->suffix))
-            found++;
-        if (digits == 0 || end != text + digits || !found->suffix)
-            return false;
-        total += number * (double)found->worth;
-        text = end + strlen(found->suffix);
-    } while (*text);
-
-    if (total >= 0x1p62)
-        return false;
-    *out = (int64_t)total;
-    return true;
-}
-
 /* Returns what was expected, or NULL if `value` is that. */
 static const char *assign(const flag *target, const char *value) {
-    int64_t number = 0;
-    bool is_number = text_to_int64(value, &number) && number >= 0;
     if (target->on) {
         *target->on = text_equal(value, "true");
         return *target->on || text_equal(value, "false") ? NULL : "true or false";
     }
-    if (target->number) {
-        *target->number = number;
-        return is_number ? NULL : "a whole number";
-    }
-    if (target->milliseconds) {
-        *target->milliseconds = 0;
-        bool is_valid =
-            text_equal(value, "0") || parse_amount(value, time_units, target->milliseconds);
-        return is_valid ? NULL : "a duration such as 90s or 5m";
-    }
-    if (target->byte_count) {
-        *target->byte_count = number;
-        bool is_valid = is_number || parse_amount(value, size_units, target->byte_count);
-        return is_valid ? NULL : "a size such as 64Mi";
-    }
+    if (target->number)
+        return text_to_int64(value, target->number) && *target->number >= 0 ? NULL
+                                                                            : "a whole number";
+    if (target->milliseconds)
+        return duration_parse(value, target->milliseconds) ? NULL : "a duration such as 90s or 5m";
+    if (target->byte_count)
+        return size_parse(value, target->byte_count) ? NULL : "a size such as 64Mi";
     *target->text = value;
     return NULL;
 }

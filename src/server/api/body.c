@@ -43,13 +43,16 @@ lw_error *body_read_object(document *out, request *self, body_type type, bool op
     const char *media_type = content_type(self);
     encoding encoding = ENCODING_JSON;
     bool has_protobuf = protobuf_supports(type.api_version, type.kind);
-    if ((*media_type && !encoding_of_media_type(&encoding, media_type)) ||
+    if ((*request_header(self, "content-type") && !encoding_of_media_type(&encoding, media_type)) ||
         (encoding == ENCODING_PROTOBUF && !has_protobuf))
         return error_with_code(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
                                "the body of the request was in an unknown format - accepted media "
                                "types include: " MEDIA_JSON ", " MEDIA_YAML "%s",
                                has_protobuf ? ", " PROTOBUF_MEDIA_TYPE : "");
-    return decode(out, self->arena, body, encoding, type);
+    err = decode(out, self->arena, body, encoding, type);
+    if (json_is(out->value, JSON_NULL)) /* as in Go, where null sets nothing */
+        out->value = json_new_object(self->arena);
+    return err;
 }
 
 lw_error *body_patch_type(patch_type *out, const request *self) {

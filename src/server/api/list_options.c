@@ -2,17 +2,21 @@
 
 #include "registry/rules.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
 #define MATCH_NOT_OLDER "NotOlderThan"
 
 lw_error *version_parse(int64_t *out, const char *text) {
     *out = VERSION_UNSET;
     if (text_is_empty(text))
         return NULL;
-    if (text[strspn(text, "0123456789")] != '\0' || strlen(text) > strlen("18446744073709551615"))
+    errno = 0;
+    unsigned long long number = strtoull(text, NULL, 10);
+    if (text[strspn(text, "0123456789")] != '\0' || errno != 0)
         return status_unexplained("resourceVersion: Invalid value: \"%s\": it must be a number",
                                   text);
-    if (!text_to_int64(text, out))
-        *out = INT64_MAX; /* as far in the future as makes no difference */
+    *out = number < INT64_MAX ? (int64_t)number : INT64_MAX;
     return NULL;
 }
 

@@ -91,7 +91,7 @@ static bool choose(representation *out, const request *self, const json *entry) 
     const char *verb = self->access.verb;
     bool is_watch = text_equal(verb, "watch");
     *out = (representation){0};
-    if (!text_is_one_of(type, TEXT_LIST("", "*/*", "application/*")) &&
+    if (!text_is_one_of(type, TEXT_LIST("", "*/*")) &&
         !encoding_of_media_type(&out->encoding, type))
         return false;
     if (!choose_view(out, entry, text_is_one_of(verb, TEXT_LIST("list", "deletecollection"))))

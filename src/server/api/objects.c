@@ -86,6 +86,16 @@ lw_error *serve_update(request *self) {
     return write_object(self, "UpdateOptions", registry_replace);
 }
 
+/* That there is nothing to patch weighs more than that the patch is malformed. */
+static lw_error *read_patch(document *out, request *self, const operation *op, patch_type type) {
+    lw_error *err = body_read_patch(out, self, type);
+    if (type == PATCH_APPLY || !lw_error_is(err, LW_ERROR_BAD_REQUEST) ||
+        registry_peek(op->resource, op->arena, op->namespace, op->name))
+        return err;
+    lw_error_free(err);
+    return status_not_found(operation_subject(op));
+}
+
 lw_error *serve_patch(request *self) {
     operation op = request_operation(self);
     patch_type type = PATCH_MERGE;
@@ -96,7 +106,7 @@ lw_error *serve_patch(request *self) {
     if (!err)
         err = patch_options_read(&op, &force, self, type);
     if (!err)
-        err = body_read_patch(&patch, self, type);
+        err = read_patch(&patch, self, &op, type);
     if (!err)
         err = registry_patch(&result, &op, type, patch, force);
     return finish(self, &op, &result, err);

@@ -4,6 +4,7 @@
 #include "clock.h"
 #include "log.h"
 #include "names.h"
+#include "units.h"
 
 #define OPENAPI_ROUTES "/openapi/"
 #define STORE_ROUTES "/listwatch/v1/store/"
@@ -130,6 +131,11 @@ static lw_error *route_resource(request *self) {
     if (name_check_path_segment(access->name))
         return status_bad_request("the name \"%s\" %s", access->name,
                                   name_check_path_segment(access->name));
+
+    const char *timeout = request_parameter(self, "timeout");
+    int64_t timeout_ms = 0;
+    if (!text_is_empty(timeout) && !duration_parse(timeout, &timeout_ms))
+        return status_bad_request("timeout must be a duration such as 30s, not \"%s\"", timeout);
 
     lw_error *err = negotiate(self);
     return err ? err : found->serve(self);

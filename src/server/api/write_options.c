@@ -108,11 +108,17 @@ lw_error *delete_options_read(json **out, operation *op, request *self) {
                             builtin_schema("meta.k8s.io/v1", "DeleteOptions")};
     document body;
     lw_error *err = body_read_object(&body, self, type, true);
-    if (err)
-        return err;
+    if (!err && body.value)
+        err = conform_delete_options(body.value, type);
+    if (lw_error_is(err, LW_ERROR_BAD_REQUEST)) { /* a 500 on the reference, oddly */
+        lw_error *unexplained = status_unexplained("%s", lw_error_message(err));
+        lw_error_free(err);
+        return unexplained;
+    }
 
-    *out = json_is(body.value, JSON_NULL) ? json_new_object(self->arena) : body.value;
-    err = *out ? conform_delete_options(*out, type) : delete_options_from_query(out, self);
+    *out = body.value;
+    if (!err && !*out)
+        err = delete_options_from_query(out, self);
     op->is_dry_run = json_count(json_get(*out, "dryRun")) > 0;
     return err ? err : registry_check_delete_options(*out);
 }

@@ -17,6 +17,8 @@ static lw_error *plan_creation(plan *out, operation *op, const json *current, vo
         return status_unexplained("resourceVersion should not be set on objects to be created");
     if (current) {
         err = status_already_exists(operation_subject(op));
+        if (json_has(object, "metadata.generateName"))
+            err = status_retry_after(err, 1);
         bool is_leaving = json_has(current, "metadata.deletionTimestamp");
         return is_leaving ? lw_error_wrap(err, "object is being deleted") : err;
     }

@@ -99,13 +99,20 @@ lw_error *status_expired(int64_t revision) {
 }
 
 lw_error *status_version_too_large(int64_t wanted, int64_t current) {
-    arena scratch = {0};
     lw_error *err = error_with_code(
         HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT,
         "Timeout: Too large resource version: %" PRId64 ", current: %" PRId64, wanted, current);
-    err = error_with_details(err, json_build(&scratch, "{retryAfterSeconds: 1}"));
+    return status_add_cause(status_retry_after(err, 1), "ResourceVersionTooLarge", NULL,
+                            "Too large resource version");
+}
+
+lw_error *status_retry_after(lw_error *err, int64_t seconds) {
+    arena scratch = {0};
+    json *details = json_ensure_object(error_to_status(&scratch, err), "details");
+    json_set_integer(details, "retryAfterSeconds", seconds);
+    err = error_with_details(err, details);
     arena_free(&scratch);
-    return status_add_cause(err, "ResourceVersionTooLarge", NULL, "Too large resource version");
+    return err;
 }
 
 lw_error *status_add_cause(lw_error *err, const char *reason, const char *field,

@@ -61,6 +61,9 @@ lw_error *status_method_not_allowed(void);
 lw_error *status_expired(int64_t revision);
 lw_error *status_version_too_large(int64_t wanted, int64_t current);
 
+/* Takes `err` and returns it with the advice to try again. */
+lw_error *status_retry_after(lw_error *err, int64_t seconds);
+
 /* Takes `err` and returns it with one more entry in details.causes. `field` may be NULL. */
 lw_error *status_add_cause(lw_error *err, const char *reason, const char *field,
                            const char *message);

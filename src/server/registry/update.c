@@ -6,6 +6,11 @@
 #include "registry/metadata.h"
 #include "registry/scale.h"
 
+typedef struct updating {
+    const update *how;
+    int64_t read_revision;
+} updating;
+
 static lw_error *check_version(const operation *op, const json *object, const json *current) {
     int64_t revision = object_revision(object);
     if (revision < 0)
@@ -71,7 +76,9 @@ static lw_error *edit_scale(json **out, operation *op, const json *current, cons
 }
 
 static lw_error *plan_update(plan *out, operation *op, const json *current, void *context) {
-    const update *how = context;
+    updating *self = context;
+    const update *how = self->how;
+    self->read_revision = object_revision(current);
     if (!current && (!how->may_create || *op->subresource))
         return status_not_found(operation_subject(op));
 
@@ -100,7 +107,10 @@ static lw_error *plan_update(plan *out, operation *op, const json *current, void
 }
 
 lw_error *registry_update(outcome *out, operation *op, const update *how) {
-    lw_error *err = storage_change(out, op, plan_update, (void *)how);
+    updating self = {how};
+    lw_error *err = storage_change(out, op, plan_update, &self);
+    if (!err && out->was_deleted) /* the edited object was never stored, so it has no new version */
+        object_set_revision(out->object, self.read_revision);
     if (!err && scale_is_target(op))
         err = scale_from_parent(&out->object, op->resource, out->object, false);
     return err;

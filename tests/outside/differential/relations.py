@@ -76,6 +76,8 @@ class Relations:
             return self.alias(value, "address")
         if name == "authentication.kubernetes.io/credential-id":
             return self.alias(value, "credential")
+        if name == "storageVersionHash":  # the reference still stores some kinds as their beta
+            return "(hash)"
         if value in self.aliases:
             return self.aliases[value]
         return RANDOM_UID.sub(lambda uid: self.alias(uid[0], "uid"), self.rewrite_time(value))
