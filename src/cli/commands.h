@@ -17,3 +17,5 @@ int exit_status_of(lw_error *err);
 
 /* Prints the complaint and where to find help, and returns EXIT_USAGE. */
 int usage_error(const char *command, const char *format, ...) LW_PRINTF(2, 3);
+
+int command_watch(int argc, char **argv);

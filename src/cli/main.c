@@ -17,6 +17,7 @@ static int command_version(int argc, char **argv);
 static const command commands[] = {
     {"serve", "run the API server", command_serve},
     {"store", "show, maintain, back up and restore the store", command_store},
+    {"watch", "print a resource's objects, then each change", command_watch},
     {"version", "print the version", command_version},
     {"help", "print this, or the help of a command", command_help},
 };

@@ -37,6 +37,10 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 # Lets the outside tests compare the codecs with Go's.
+foreach(driver informer_driver controller_driver)
+  add_executable(${driver} ../outside/drivers/${driver}.c)
+  target_link_libraries(${driver} PRIVATE listwatch_client)
+endforeach()
 add_executable(schema_driver ../outside/drivers/schema_driver.c)
 target_link_libraries(schema_driver PRIVATE listwatch_core)
 

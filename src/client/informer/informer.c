@@ -49,7 +49,10 @@ static lw_error *configure(lw_informer *self, const lw_informer_options *given) 
                             options->namespace_name);
 
     err = selector_parse_labels(&self->labels, &self->arena, options->label_selector);
-    return err ? err : selector_parse_fields(&self->fields, &self->arena, options->field_selector);
+    if (err)
+        return lw_error_wrap(err, "label selector");
+    err = selector_parse_fields(&self->fields, &self->arena, options->field_selector);
+    return lw_error_wrap(err, "field selector");
 }
 
 static lw_error *start(lw_informer *self) {

@@ -19,6 +19,7 @@
 enum {
     FIRST_BACKOFF_MS = 200,
     LONGEST_BACKOFF_MS = 30 * 1000,
+    LONGEST_RETRY_AFTER_MS = 5 * 60 * 1000,
     HEALTHY_WATCH_MS = 10 * 1000,
     SHORTEST_WATCH_SECONDS = 5 * 60,
 
@@ -40,18 +41,6 @@ static int64_t random_below(reflector *self, int64_t bound) {
     return (int64_t)(self->random >> 33) % bound;
 }
 
-static int64_t retry_after_ms(const lw_error *err) {
-    arena scratch = {0};
-    json *details = NULL;
-    if (err && err->details)
-        lw_error_free(json_parse(&details, &scratch, bytes_of(err->details)));
-    int64_t seconds = json_integer_at(details, "retryAfterSeconds", 0);
-    arena_free(&scratch);
-    if (seconds > LONGEST_BACKOFF_MS / MILLISECONDS_PER_SECOND)
-        return LONGEST_BACKOFF_MS;
-    return seconds > 0 ? seconds * MILLISECONDS_PER_SECOND : 0;
-}
-
 /* Takes and reports `err`, which may be NULL. */
 static state back_off(reflector *self, lw_error *err, state next) {
     self->source->methods->close(self->source);
@@ -59,7 +48,9 @@ static state back_off(reflector *self, lw_error *err, state next) {
     if (self->backoff_ms > LONGEST_BACKOFF_MS)
         self->backoff_ms = LONGEST_BACKOFF_MS;
     int64_t half = self->backoff_ms / 2;
-    int64_t asked = retry_after_ms(err);
+    int64_t asked = lw_error_retry_after_ms(err);
+    if (asked > LONGEST_RETRY_AFTER_MS)
+        asked = LONGEST_RETRY_AFTER_MS;
     int64_t pause = (asked > half ? asked : half) + random_below(self, half);
 
     if (err && !lw_context_is_done(self->ctx))
@@ -201,9 +192,8 @@ static lw_error *begin_list(reflector *self, state purpose) {
 /* Whether watching again from the same version would only fail again. */
 static bool needs_new_list(const lw_error *err) {
     int code = lw_error_code(err);
-    if (code == 504)
-        return err->details && strstr(err->details, "ResourceVersionTooLarge");
-    return code == 410 || code == 400 || code == 422 || lw_error_is(err, LW_ERROR_BAD_INPUT);
+    return code == 410 || code == 400 || code == 422 || lw_error_is(err, LW_ERROR_BAD_INPUT) ||
+           lw_error_has_cause(err, LW_CAUSE_RESOURCE_VERSION_TOO_LARGE);
 }
 
 static lw_error *take_event(reflector *self, lw_event_type type, const lw_object *object) {

@@ -2,8 +2,7 @@
 
 #include "alloc.h"
 #include "errors.h"
-
-#include <listwatch/rest.h>
+#include "rest/route.h"
 
 typedef struct server_source {
     source base;
@@ -47,22 +46,13 @@ static void close_stream(source *base) {
 /* One page of one item. It keeps the selectors, which a client's permission may depend on. */
 static lw_error *read_version(lw_object **out, lw_context *ctx, source *base,
                               const lw_list_options *options) {
-    const resource_info *resource = base->resource;
     buffer path = {0};
-    buffer_printf(&path, "/%s/%s", *resource->group ? "apis" : "api", resource->api_version);
-    if (!text_is_empty(options->namespace_name))
-        buffer_printf(&path, "/namespaces/%s", options->namespace_name);
-    buffer_printf(&path, "/%s", resource->plural);
-
-    const lw_rest_options request = {
-        .size = sizeof request,
-        .query = TEXT_LIST("limit", "1", "labelSelector", options->label_selector, "fieldSelector",
-                           options->field_selector),
-    };
-    const char *text = buffer_text(&path);
     lw_response *response = NULL;
-    lw_error *err = path.failed ? error_out_of_memory()
-                                : lw_rest(&response, ctx, base->client, "GET", text, &request);
+    lw_error *err = route_collection(&path, base->resource, options);
+    route_add_number(&path, "limit", 1);
+    if (!err)
+        err = route_text(&path) ? lw_rest(&response, ctx, base->client, "GET", path.data, NULL)
+                                : error_out_of_memory();
     if (!err)
         err = lw_response_object(out, ctx, response);
     lw_response_free(response);

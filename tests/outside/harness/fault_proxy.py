@@ -1,0 +1,181 @@
+"""Proxies on loopback that stand between a client and a cluster, and misbehave by a seed."""
+
+import contextlib
+import http.client
+import http.server
+import json
+import random
+import select
+import socket
+import socketserver
+import threading
+import time
+import urllib.parse
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .cluster import Cluster
+
+HTTP_FAULTS = ("cut", "close", "silence", "410", "429", "500", "503", "504", "lag", "ignore")
+TCP_FAULTS = ("cut", "silence")
+
+
+class _Proxy(socketserver.ThreadingTCPServer):
+    """Gives each request or connection one of `faults` (None is none). `with` runs it."""
+
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, cluster: Cluster, handler: Any, seed: int, faults: Sequence[str | None]):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.cluster = cluster
+        self.faults = faults
+        self.injected: Counter[str | None] = Counter()
+        self.random = random.Random(seed)
+        self.closed = threading.Event()
+
+    def __enter__(self) -> Any:
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.closed.set()
+        self.shutdown()
+        self.server_close()
+
+    def next_fault(self) -> str | None:
+        fault = self.random.choice(self.faults) if self.faults else None
+        self.injected[fault] += 1
+        return fault
+
+    def write_kubeconfig(self, file: Path) -> Path:
+        config = yaml.safe_load(self.cluster.kubeconfig.read_text())
+        address = f"127.0.0.1:{self.server_address[1]}"
+        if isinstance(self, TcpProxy):
+            config["clusters"][0]["cluster"]["server"] = f"https://{address}"
+        else:
+            config["clusters"][0]["cluster"] = {"server": f"http://{address}"}
+            config["users"][0]["user"] = {}
+        file.write_text(json.dumps(config))
+        return file
+
+
+class TcpProxy(_Proxy):
+    """Passes TLS, and so HTTP/2, through. A fault strikes after some number of bytes."""
+
+    def __init__(self, cluster: Cluster, seed: int, faults: Sequence[str | None]) -> None:
+        super().__init__(cluster, _TcpHandler, seed, faults)
+
+
+class _TcpHandler(socketserver.BaseRequestHandler):
+    server: TcpProxy
+
+    def handle(self) -> None:
+        fault = self.server.next_fault()
+        allowance = self.server.random.randrange(20_000) if fault else 1 << 60
+        port = urllib.parse.urlsplit(self.server.cluster.url).port
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as far:
+            while allowance > 0:
+                source = select.select([self.request, far], [], [])[0][0]
+                if not (data := source.recv(65536)):
+                    return
+                if source is far:
+                    self.request.sendall(data[:allowance])
+                    allowance -= len(data)
+                else:
+                    far.sendall(data)
+            while fault == "silence" and self.request.recv(65536):
+                pass
+
+
+class HttpProxy(_Proxy):
+    """Speaks plain HTTP/1.1 to the client. Only reads meet faults; `queries` records them."""
+
+    def __init__(self, cluster: Cluster, seed: int, faults: Sequence[str | None]) -> None:
+        super().__init__(cluster, _HttpHandler, seed, faults)
+        self.queries: list[dict[str, str]] = []
+
+
+def _status(code: int) -> bytes:
+    details = {"causes": [{"reason": "ResourceVersionTooLarge"}]} if code == 504 else {}
+    status = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "message": "injected"}
+    return json.dumps(status | {"code": code, "details": details}).encode()
+
+
+class _HttpHandler(http.server.BaseHTTPRequestHandler):
+    server: HttpProxy
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+    def relay(self) -> None:
+        self.close_connection = True
+        path, _, text = self.path.partition("?")
+        query = dict(urllib.parse.parse_qsl(text))
+        fault = None
+        if self.command == "GET":
+            self.server.queries.append(dict(query))
+            fault = self.server.next_fault()
+        if fault == "ignore":  # like a server that knows nothing of streaming lists
+            query.pop("sendInitialEvents", None)
+            query.pop("resourceVersionMatch", None)
+        if "limit" in query:
+            query["limit"] = str(min(int(query["limit"]), 3))
+
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            in_stream = "watch" in query and self.server.random.random() < 0.5
+            if fault and fault.isdigit() and not in_stream:
+                self.begin(int(fault), "application/json")
+                self.send_chunk(_status(int(fault)))
+                self.send_chunk(b"")
+            else:
+                self.forward(f"{path}?{urllib.parse.urlencode(query)}", "watch" in query, fault)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+
+    def begin(self, code: int, content_type: str) -> None:
+        self.send_response(code)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        if code == 429:
+            self.send_header("Retry-After", "1")
+        self.end_headers()
+
+    def send_chunk(self, data: bytes) -> None:
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def forward(self, path: str, is_watch: bool, fault: str | None) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        headers = {name: self.headers[name] or "" for name in ("Accept", "Content-Type")}
+        with contextlib.closing(self.server.cluster.api.connect()) as connection:
+            connection.request(self.command, path, body or None, headers)
+            answer = connection.getresponse()
+            self.begin(answer.status, answer.headers["Content-Type"])
+            breaks = fault not in (None, "lag", "ignore")
+            allowance = self.server.random.randrange(3000) if breaks else 1 << 60
+            while not self.server.closed.is_set() and (line := answer.readline()):
+                if fault == "lag" and is_watch:
+                    time.sleep(0.03)
+                if len(line) > allowance:
+                    self.strike(fault or "", line[:allowance])
+                    return
+                self.send_chunk(line)
+                allowance -= len(line)
+            self.send_chunk(b"")
+
+    def strike(self, fault: str, fragment: bytes) -> None:
+        if fault.isdigit():
+            self.send_chunk(b'{"type":"ERROR","object":%s}\n' % _status(int(fault)))
+        elif fragment:
+            self.send_chunk(fragment)
+        if fault == "silence":
+            self.rfile.read()
+        elif fault != "cut":
+            self.send_chunk(b"")
