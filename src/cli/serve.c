@@ -11,7 +11,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define DEFAULT_DATA_FOLDER ".listwatch"
@@ -133,15 +132,6 @@ static const char *const *split_hosts(arena *arena, const char *list) {
     return hosts;
 }
 
-/* Each watch may have a connection of its own, and the usual soft limit is 1,024. */
-static void allow_many_descriptors(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static void print_how_to_connect(const char *url, const char *kubeconfig) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
@@ -158,7 +148,6 @@ static void print_how_to_connect(const char *url, const char *kubeconfig) {
 
 static int run(const serve_options *options, const char *kubeconfig) {
     supervise_hold_signals(); /* before any thread starts */
-    allow_many_descriptors();
     server *running = NULL;
     lw_error *err = server_start(&running, &options->server);
     if (err)

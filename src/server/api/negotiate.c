@@ -89,7 +89,7 @@ static bool choose_view(representation *out, const json *entry, bool is_list) {
 static bool choose(representation *out, const request *self, const json *entry) {
     const char *type = json_text(json_get(entry, ""));
     const char *verb = self->access.verb;
-    bool is_watch = text_equal(verb, "watch");
+
     *out = (representation){0};
     if (!text_is_one_of(type, TEXT_LIST("", "*/*")) &&
         !encoding_of_media_type(&out->encoding, type))
@@ -102,7 +102,7 @@ static bool choose(representation *out, const request *self, const json *entry) 
     if (out->encoding == ENCODING_PROTOBUF && is_custom && out->view != VIEW_METADATA)
         return false;
     out->is_pretty = text_equal(json_text_at(entry, "pretty"), "1");
-    return !(is_watch && out->encoding == ENCODING_YAML);
+    return true;
 }
 
 /* Asked for, or read by a person. */

@@ -187,6 +187,8 @@ static lw_error *open_cursor(watch *self, int64_t version) {
 }
 
 lw_error *serve_watch(request *request) {
+    if (request->representation.encoding == ENCODING_YAML)
+        return error_with_code(HTTP_NOT_ACCEPTABLE, "NotAcceptable", "a watch is JSON or protobuf");
     watch *self = ARENA_NEW(request->arena, watch);
     int64_t version = VERSION_UNSET;
     lw_error *err = list_options_read(&self->options, request);

@@ -110,11 +110,8 @@ lw_error *delete_options_read(json **out, operation *op, request *self) {
     lw_error *err = body_read_object(&body, self, type, true);
     if (!err && body.value)
         err = conform_delete_options(body.value, type);
-    if (lw_error_is(err, LW_ERROR_BAD_REQUEST)) { /* a 500 on the reference, oddly */
-        lw_error *unexplained = status_unexplained("%s", lw_error_message(err));
-        lw_error_free(err);
-        return unexplained;
-    }
+    if (lw_error_is(err, LW_ERROR_BAD_REQUEST))
+        return status_as_unexplained(err);
 
     *out = body.value;
     if (!err && !*out)

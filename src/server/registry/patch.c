@@ -36,6 +36,9 @@ static lw_error *edit_by_patch(json **out, operation *op, const json *current, v
     if (err)
         return err;
 
+    if (json_is(*out, JSON_OBJECT) && !json_has(*out, "apiVersion"))
+        return status_bad_request("the patch removes the object's apiVersion");
+
     document result = {*out, how->patch.duplicates};
     if (how->type == PATCH_JSON)
         result.unknown = patch_json_unknown_members(patch);
@@ -56,11 +59,8 @@ static lw_error *edit_by_apply(json **out, operation *op, const json *current, v
 
     *out = json_clone(op->arena, *out); /* it may link to parts of `current`, and is edited next */
     err = conform(op, (document){*out});
-    if (err) { /* such as bad base64, which the reference does not blame on the client */
-        lw_error *unexplained = status_unexplained("%s", lw_error_message(err));
-        lw_error_free(err);
-        return unexplained;
-    }
+    if (err) /* such as bad base64, which the reference does not blame on the client */
+        return status_as_unexplained(err);
     err = status_as_bad_request(conform_judge_fields(op, how->patch));
     return err ? err : finish(op, *out);
 }

@@ -79,6 +79,12 @@ lw_error *status_unexplained(const char *format, ...) {
     return err;
 }
 
+lw_error *status_as_unexplained(lw_error *err) {
+    lw_error *refusal = status_unexplained("%s", err->message);
+    lw_error_free(err);
+    return refusal;
+}
+
 lw_error *status_unrouted(http_status code, const char *reason, const char *message) {
     return with_subject(error_with_code((int)code, reason, "%s", message), (subject){0});
 }

@@ -53,6 +53,9 @@ lw_error *status_as_bad_request(lw_error *err);
 /* A 500 with no reason, which is how kube-apiserver answers some mistakes of the client. */
 lw_error *status_unexplained(const char *format, ...) LW_PRINTF(1, 2);
 
+/* Takes an error and makes it one of those. */
+lw_error *status_as_unexplained(lw_error *err);
+
 /* A refusal by the router, before any resource has seen the request. */
 lw_error *status_unrouted(http_status code, const char *reason, const char *message);
 lw_error *status_no_such_path(void);
