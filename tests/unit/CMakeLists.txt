@@ -49,3 +49,7 @@ if(LISTWATCH_SERVER)
   add_executable(http_driver ../outside/drivers/http_driver.c)
   target_link_libraries(http_driver PRIVATE listwatch_server)
 endif()
+
+# Lets them call the library's client.
+add_executable(client_driver ../outside/drivers/client_driver.c)
+target_link_libraries(client_driver PRIVATE listwatch_client)
