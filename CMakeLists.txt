@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(listwatch VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Kubernetes' list/watch machinery in C")
 
@@ -12,30 +12,37 @@ if(is_top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/layer.cmake)
 
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
-find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
-listwatch_layer(core USES Threads::Threads OpenSSL::SSL ZLIB::ZLIB PkgConfig::libuv
-                PkgConfig::nghttp2 PkgConfig::yaml m)
+set(library_dependencies Threads::Threads OpenSSL::SSL PkgConfig::libuv PkgConfig::nghttp2
+                         PkgConfig::yaml m)
+listwatch_layer(core USES ${library_dependencies})
 listwatch_layer(client USES listwatch_core)
+include(cmake/library.cmake)
 
 if(LISTWATCH_SERVER)
+  find_package(ZLIB REQUIRED)
   pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
   pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
-  listwatch_layer(server USES listwatch_core PkgConfig::lmdb PkgConfig::pcre2)
+  listwatch_layer(server USES listwatch_core PkgConfig::lmdb PkgConfig::pcre2 ZLIB::ZLIB)
 
   file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
   add_executable(listwatch_program ${cli_sources})
   set_target_properties(listwatch_program PROPERTIES OUTPUT_NAME listwatch)
   target_link_libraries(listwatch_program PRIVATE listwatch_server listwatch_client)
+endif()
+
+if(is_top_level)
+  include(cmake/install.cmake)
 endif()
 
 if(LISTWATCH_TESTS)

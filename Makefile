@@ -14,7 +14,7 @@ configure = test -f $1/build.ninja || cmake --log-level=WARNING -B $1 -G Ninja $
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 CTEST = $(FIXED_ADDRESSES) ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all run test test-unit test-threads test-outside asan lint format schema clean
+.PHONY: all run package test test-unit test-threads test-outside asan lint format schema clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -25,6 +25,10 @@ all:
 
 run: all
 	exec build/listwatch serve --data-dir .listwatch $(FLAGS)
+
+package: all
+	tools/setup package
+	cd build && cpack
 
 test: test-unit test-threads test-outside
 
@@ -38,7 +42,7 @@ test-threads:
 	$(CTEST) --test-dir build/tsan --label-regex threads
 
 test-outside: asan
-	tools/setup outside
+	tools/setup outside package
 	$(FIXED_ADDRESSES) $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist worksteal $(FLAGS)
 
 asan:

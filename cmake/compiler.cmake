@@ -8,7 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE LISTWATCH_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -Wundef -Wno-missing-field-initializers -fstack-protector-strong)
+                    -Wundef -Wno-missing-field-initializers -fstack-protector-strong
+                    -ffunction-sections -fdata-sections)
 if(LISTWATCH_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,9 +78,13 @@ static lw_error *claim_data_folder(server *self) {
     return NULL;
 }
 
+static size_t count_cores(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+}
+
 static lw_error *start_loops(server *self) {
-    size_t wanted = self->options.thread_count ? (size_t)self->options.thread_count
-                                               : uv_available_parallelism();
+    size_t wanted = self->options.thread_count ? (size_t)self->options.thread_count : count_cores();
     for (; self->loop_count < wanted && self->loop_count < MOST_LOOPS; self->loop_count++) {
         lw_error *err = loop_start(&self->loops[self->loop_count],
                                    arena_printf(&self->strings, "loop-%zu", self->loop_count));
