@@ -63,8 +63,8 @@ typedef struct lw_delete_options {
     bool dry_run;
     int64_t grace_period_seconds;
     const char *propagation;      /* "Background", "Foreground" or "Orphan" */
-    const char *uid;              /* only if the object has this uid */
-    const char *resource_version; /* only if it has this version */
+    const char *uid;              /* unless NULL, only if the object has this uid */
+    const char *resource_version; /* unless NULL, only if it has this version */
 } lw_delete_options;
 
 /* `*out` is the object or a Status, as the server chooses. */
@@ -96,12 +96,13 @@ LW_API lw_error *lw_delete_collection(lw_context *ctx, lw_client *client, const 
  * it. */
 typedef struct lw_list lw_list;
 
+/* Returns once the server has begun to answer. `ctx` governs only this call. */
 LW_API lw_error *lw_list_open(lw_list **out, lw_context *ctx, lw_client *client,
                               const char *resource, const lw_list_options *options);
 
-/* The next item, with its apiVersion and kind, or NULL at the end. An error with code 410 means
- * that the server no longer has the list's version: begin again. If `ctx` ends first, nothing is
- * lost; after any other error the list only repeats it. */
+/* The next item, for lw_object_unref(), or NULL at the end. It has its apiVersion and kind. An
+ * error with code 410 means that the server no longer has the list's version: begin again. If `ctx`
+ * ends first, nothing is lost; after any other error the list only repeats it. */
 LW_API lw_error *lw_list_next(lw_object **out, lw_context *ctx, lw_list *list);
 
 /* Where a watch takes over. It is known once the end has been reached, and may be "" before. */

@@ -21,7 +21,8 @@ typedef struct lw_rest_options {
 } lw_rest_options;
 
 /* Returns once the headers have come. `path` begins with a slash, is already escaped, and may have
- * a query. A status other than 2xx is an error. `out` may be NULL. */
+ * a query. A status other than 2xx is an error. `*out` is for lw_response_free(); pass NULL
+ * if the answer is of no interest. */
 LW_API lw_error *lw_rest(lw_response **out, lw_context *ctx, lw_client *client, const char *method,
                          const char *path, const lw_rest_options *options);
 
@@ -35,13 +36,14 @@ LW_API const char *lw_response_header(const lw_response *response, const char *n
 LW_API lw_error *lw_response_read(const char **data, size_t *length, lw_context *ctx,
                                   lw_response *response);
 
-/* Waits for the rest of the body, and decodes it. */
+/* Waits for the rest of the body and decodes it, for lw_object_unref(). */
 LW_API lw_error *lw_response_object(lw_object **out, lw_context *ctx, lw_response *response);
 
 /* Abandons what has not been read. */
 LW_API void lw_response_free(lw_response *response);
 
-/* The error as a Status object, with the details that the server gave. */
+/* The error as a Status, with the details that the server gave, for lw_object_unref(). One that
+ * arose in this process becomes an InternalError. */
 LW_API lw_error *lw_error_status(lw_object **out, const lw_error *err);
 
 LW_END_DECLS

@@ -322,7 +322,8 @@ def test_headers_and_paths_cannot_be_smuggled(mock, connect):
         assert library.fails("rest", **{"method": "GET", "path": "/"} | bad).reason == "BadInput"
     warning = '299 - "a \\"b\\", c", 199 x "no", 299 - "d" "Wed, 21 Oct 2015 07:28:00 GMT"'
     mock.script = [lambda call: call.reply(OK, headers={"warning": warning})]
-    library.rest(method="GET", path="/x?a=1", query={"b&": "= #"})
+    library.rest(method="GET", path="/x?a=1", query={"b&": "= #"}, headers={"A": " b "})
+    assert mock.calls[0].header("a") == "b"
     assert [call.path for call in mock.calls] == ["/prefix/x?a=1&b%26=%3D%20%23"]
     assert library.last["warnings"] == ['a "b", c', "d"]
 

@@ -21,8 +21,6 @@ lw_error *config_set_server(config *self, const char *url, const char *proxy_url
     if (!text_is_one_of(server->scheme, TEXT_LIST("https", "http")))
         return lw_error_new(LW_ERROR_BAD_INPUT, "server: the scheme must be https or http, not %s",
                             server->scheme);
-    if (server->user)
-        return lw_error_new(LW_ERROR_BAD_INPUT, "server: a user in the URL is not supported");
 
     self->url =
         arena_printf(&self->arena, "%s://%s%s", server->scheme, server->authority, server->path);

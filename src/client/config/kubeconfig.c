@@ -279,6 +279,14 @@ static lw_error *read_user(config *self, const json *entry) {
     return err || !endpoint_uses_tls(&self->server) ? err : read_credentials(self, entry);
 }
 
+/* As in Go, it goes before any other secret. */
+static void use_user_of_url(config *self) {
+    self->basic_authorization =
+        basic_authorization(&self->arena, self->server.user, self->server.password);
+    self->sources[SOURCE_TOKEN] = (config_source){0};
+    self->exec = NULL;
+}
+
 static lw_error *in_entry(lw_error *err, const json *entry, const char *what, const char *name) {
     return lw_error_wrap(err, "%s: %s \"%s\"", json_text_at(entry, "origin.file"), what, name);
 }
@@ -302,5 +310,9 @@ lw_error *kubeconfig_select(config *out, const json *merged, const char *context
     if (!err && !user && *user_name && endpoint_uses_tls(&out->server))
         err = in_entry(bad_input("there is no user \"%s\"", user_name), entry, "context",
                        context_name);
-    return err ? err : in_entry(read_user(out, user), user, "user", user_name);
+    if (!err)
+        err = in_entry(read_user(out, user), user, "user", user_name);
+    if (!err && out->server.user)
+        use_user_of_url(out);
+    return err;
 }

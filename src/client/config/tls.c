@@ -94,6 +94,8 @@ static lw_error *configure(SSL_CTX *settings, const config *config, bytes author
 
 lw_error *tls_settings_new(SSL_CTX **out, const config *config, bytes authority, bytes certificate,
                            bytes key) {
+    /* A program may exit with a client still alive, whose I/O thread is then inside OpenSSL. */
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
     ERR_clear_error();
     SSL_CTX *settings = SSL_CTX_new(TLS_client_method());
     lw_error *err = settings ? configure(settings, config, authority)

@@ -20,7 +20,7 @@
 enum {
     OWN_HEADER_COUNT = 5,
     FIRST_PAUSE_MS = 50,
-    LONGEST_PAUSE_MS = 1000,
+    LONGEST_PAUSE_MS = 16 * FIRST_PAUSE_MS,
     LONGEST_RETRY_AFTER_MS = 60 * 1000,
     NO_RETRY = -1,
 
@@ -49,7 +49,12 @@ static lw_error *add_header(exchange *self, const char *name, const char *value)
     char *lower = arena_string(&self->arena, name);
     for (char *at = lower; at && *at; at++)
         *at = (char)tolower(*at);
-    self->headers[self->header_count++] = (http_header){lower, arena_string(&self->arena, value)};
+    value += strspn(value, " \t"); /* HTTP/2 forbids space around a value */
+    size_t length = strlen(value);
+    while (length > 0 && strchr(" \t", value[length - 1]))
+        length--;
+    self->headers[self->header_count++] =
+        (http_header){lower, arena_copy(&self->arena, value, length)};
     return self->arena.failed ? error_out_of_memory() : NULL;
 }
 

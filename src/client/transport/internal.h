@@ -104,7 +104,7 @@ void transport_fail_waiting(transport *self, lw_error *err);
 
 /* exchange.c */
 
-/* False if it has been released, and so must not be sent. */
+/* False if its caller has given up, so that it must not be sent. */
 bool exchange_mark_sent(exchange *self);
 void exchange_mark_refused(exchange *self);
 

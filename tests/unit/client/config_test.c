@@ -100,6 +100,13 @@ TEST(a_pod_is_the_last_resort) {
     assert_string_equal(loaded.namespace_name, "default");
 }
 
+TEST(a_password_in_the_url_is_used_but_not_shown) {
+    assert_ok(load_text(CONTEXT CLUSTER("server: 'https://a:b@a.test/'") USER("token: c")));
+    assert_string_equal(loaded.url, "https://a.test");
+    assert_string_equal(loaded.basic_authorization, "Basic YTpi");
+    assert_int_equal(loaded.sources[SOURCE_TOKEN].data.length, 0);
+}
+
 TEST(faults_are_named) {
     static const char *const cases[][2] = {
         {"- a", "must be an object"},
@@ -218,6 +225,7 @@ int main(void) {
         cmocka_unit_test_setup(the_first_file_to_define_a_name_wins_and_paths_are_relative_to_it,
                                clear_environment),
         cmocka_unit_test_setup(a_pod_is_the_last_resort, clear_environment),
+        cmocka_unit_test_setup(a_password_in_the_url_is_used_but_not_shown, clear_environment),
         cmocka_unit_test_setup(faults_are_named, clear_environment),
         cmocka_unit_test_setup(no_proxy_is_read_as_go_reads_it, clear_environment),
         cmocka_unit_test_setup(a_token_file_is_read_again_and_outlasts_its_absence,
