@@ -31,7 +31,9 @@ def events(watch):
 def watching(cluster, ends, *arguments, **env):
     """Runs it with its output on a pipe or a terminal, and gives the process and the other end."""
     reader, writer = ends
-    env = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "TERM": "xterm", "NO_COLOR": ""} | env
+    env = (
+        os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "TERM": "xterm", "NO_COLOR": ""} | env
+    )
     with open(reader, "rb", buffering=0) as output:
         with subprocess.Popen([program(), "watch", *arguments], stdout=writer, env=env) as process:
             os.close(writer)

@@ -18,10 +18,11 @@ bool delta_fifo_push(delta_fifo *self, lw_context *ctx, delta next) {
     while (self->count == DELTA_FIFO_CAPACITY && !lw_context_is_done(ctx))
         condition_wait(&self->has_room, &self->mutex, ctx, LW_FOREVER);
     bool fits = self->count < DELTA_FIFO_CAPACITY;
-    if (fits) {
+    if (fits)
         self->deltas[self->count++] = next;
+    /* Nobody waits for one item of a list, and a wake-up costs as much as decoding it. */
+    if (next.type != DELTA_LISTED || self->count >= DELTA_FIFO_CAPACITY / 2)
         condition_signal(&self->has_deltas);
-    }
     pthread_mutex_unlock(&self->mutex);
 
     if (!fits)

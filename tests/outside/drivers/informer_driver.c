@@ -89,7 +89,7 @@ static void follow(lw_client *client, const lw_informer_options *options, const 
     lw_informer *again = NULL;
     lw_handler *handler = NULL;
     check(lw_informer_factory_new(&factory, client, options));
-    check(lw_informer_factory_get(&informer, NULL, factory, "cm", NULL));
+    check(lw_informer_factory_get(&informer, NULL, factory, "v1/configmaps", NULL));
     check(lw_informer_factory_get(&again, NULL, factory, "v1/configmaps", options));
     lw_informer_factory_free(factory);
 

@@ -123,8 +123,8 @@ class _HttpHandler(http.server.BaseHTTPRequestHandler):
             self.server.queries.append(dict(query))
             fault = self.server.next_fault()
         if fault == "ignore":  # like a server that knows nothing of streaming lists
-            query.pop("sendInitialEvents", None)
-            query.pop("resourceVersionMatch", None)
+            for name in ("sendInitialEvents", "resourceVersionMatch", "allowWatchBookmarks"):
+                query.pop(name, None)
         if "limit" in query:
             query["limit"] = str(min(int(query["limit"]), 3))
 
