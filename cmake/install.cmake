@@ -26,10 +26,9 @@ if(LISTWATCH_SERVER)
           DESTINATION ${share}/zsh/site-functions)
   install(FILES packaging/completions/listwatch.fish DESTINATION ${share}/fish/vendor_completions.d)
   if(NOT CMAKE_CROSSCOMPILING) # the page is made from the program's own help
-    install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/packaging/man-page\"
-                                  \"$<TARGET_FILE:listwatch_program>\"
-                                  OUTPUT_VARIABLE page COMMAND_ERROR_IS_FATAL ANY)
-                  file(CONFIGURE OUTPUT \"${PROJECT_BINARY_DIR}/listwatch.1\" CONTENT @page@ @ONLY)")
+    install(CODE "set(man_page \"${PROJECT_SOURCE_DIR}/packaging/man-page\")
+                  execute_process(COMMAND \${man_page} \"$<TARGET_FILE:listwatch_program>\"
+                                  \"${PROJECT_BINARY_DIR}/listwatch.1\" COMMAND_ERROR_IS_FATAL ANY)")
     install(FILES ${PROJECT_BINARY_DIR}/listwatch.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   endif()
 endif()
