@@ -34,9 +34,11 @@ json *table_columns(arena *arena, const kind_rules *rules) {
 
 json *table_row(const representation *as, const resource *source, json *object) {
     json *cells = json_new_array(object->arena);
-    table_rules(source, object)->fill_row(cells, object, source);
+    const kind_rules *rules = table_rules(source, object);
+    rules->fill_row(cells, object, source);
+    json *conditions = rules->row_conditions ? rules->row_conditions(object) : NULL;
     const representation inner = {.view = as->row_view, .is_beta = as->is_beta};
     json *shown = encode_view(&inner, source, object, false);
-    return json_build(object->arena, "{cells: %j, object: %j}", cells,
+    return json_build(object->arena, "{cells: %j, conditions: %j, object: %j}", cells, conditions,
                       shown ? shown : json_new_null(object->arena));
 }

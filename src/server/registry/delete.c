@@ -184,7 +184,7 @@ static lw_error *plan_removal(plan *out, operation *op, const json *current, voi
     return NULL;
 }
 
-lw_error *registry_delete(outcome *out, operation *op, const json *options) {
+static lw_error *delete_object(outcome *out, operation *op, const json *options) {
     deletion self = {options};
     lw_error *err = storage_change(out, op, plan_deletion, &self);
     if (!err && self.is_due && !op->is_dry_run)
@@ -202,6 +202,12 @@ lw_error *registry_delete(outcome *out, operation *op, const json *options) {
             details);
     }
     return NULL;
+}
+
+lw_error *registry_delete(outcome *out, operation *op, const json *options) {
+    const kind_rules *rules = op->resource->rules;
+    lw_error *err = rules->admit_deletion ? rules->admit_deletion(op, options) : NULL;
+    return err ? err : delete_object(out, op, options);
 }
 
 typedef struct sweep {
@@ -223,7 +229,7 @@ static lw_error *delete_next(size_t index, void *context) {
     op.name = slash ? slash + 1 : key;
 
     outcome ignored;
-    lw_error *err = registry_delete(&ignored, &op, self->options);
+    lw_error *err = delete_object(&ignored, &op, self->options);
     arena_free(&scratch);
     task_yield(); /* a dry run or a no-op never suspends */
     return error_unless(err, LW_ERROR_NOT_FOUND);

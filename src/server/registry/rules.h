@@ -80,6 +80,8 @@ typedef struct kind_rules {
     bool returns_deleted;    /* the object rather than a Status */
     bool orphans_by_default; /* with no propagation policy */
     bool has_no_dependents;  /* propagation policies add no finalizer */
+    /* May refuse or warn about the deletion of one object by name. `options` may be NULL. */
+    lw_error *(*admit_deletion)(operation *op, const json *options);
     /* Makes deletion graceful. `asked` is negative if the client named no period. */
     int64_t (*grace_period)(const json *object, int64_t asked);
     /* Makes the first DELETE only mark the object, which this may change further, or refuse. */
@@ -92,6 +94,7 @@ typedef struct kind_rules {
     const field_alias *field_aliases; /* for a version that is stored as another */
     const table_column *columns;      /* NULL for the name and the time of creation */
     void (*fill_row)(json *cells, const json *object, const resource *self);
+    json *(*row_conditions)(const json *object); /* may return NULL */
     /* Suspends. Appends the objects of a resource that is listed but not stored. */
     lw_error *(*compute_items)(json *items, registry *registry);
 

@@ -1,0 +1,69 @@
+/* Ways into a pod that all of its rules share. */
+#pragma once
+
+#include "quantity.h"
+#include "json/json.h"
+
+#define MIRROR_ANNOTATION "kubernetes.io/config.mirror"
+#define APP_ARMOR_ANNOTATION_PREFIX "container.apparmor.security.beta.kubernetes.io/"
+#define REQUIRED_TERMS "requiredDuringSchedulingIgnoredDuringExecution"
+#define PREFERRED_TERMS "preferredDuringSchedulingIgnoredDuringExecution"
+
+/* A loop over a list that ends with NULL. `text` points to each entry in turn. */
+#define EACH_TEXT(text, list) for (const char *const *text = (list); *text; text++)
+
+extern const char *const pod_container_lists[];
+
+/* Init, ordinary and ephemeral containers. `*container_list` is the name of the list. */
+#define EACH_CONTAINER(container, spec)                                                            \
+    EACH_TEXT(container##_list, pod_container_lists)                                               \
+        JSON_EACH_ITEM(container, json_get(spec, *container##_list))
+#define CONTAINER_PATH(spec_path, container)                                                       \
+    PATH_INDEX(PATH_FIELD(spec_path, *container##_list), container##_index)
+
+static inline bool text_at_is(const json *object, const char *path, const char *text) {
+    return text_equal(json_text_at(object, path), text);
+}
+
+/* An init container that keeps running. */
+static inline bool is_sidecar(const json *container) {
+    return text_at_is(container, "restartPolicy", "Always");
+}
+
+bool pod_has_ended(const json *pod);
+
+/* The first of that type in status.conditions, or NULL. These two serve any kind. */
+json *find_condition(const json *object, const char *type);
+bool condition_is_true(const json *object, const char *type);
+
+/* Adds or replaces. `reason` and `message` may be NULL. */
+void pod_set_condition(json *pod, const char *type, const char *status, const char *reason,
+                       const char *message);
+
+/* Makes the member at a dotted path a copy of the one in `from`, or removes it if there is none. */
+void copy_member(json *object, const json *from, const char *path);
+
+/* 0 if it is absent. */
+quantity quantity_of(const json *value);
+int compare_quantities(const json *a, const json *b);
+
+/* Rounds each quantity of a resource list up to a thousandth. */
+void round_resources(json *list);
+
+static inline bool is_huge_pages(const char *resource_name) {
+    return text_starts_with(resource_name, "hugepages-");
+}
+
+/* Whether spec.resources may name it. */
+bool is_pod_level_resource(const char *name);
+
+/* The most that the containers need at one time, of the resources that spec.resources may name.
+ * `side` is "requests" or "limits". */
+json *pod_total_resources(const json *spec, const char *side);
+
+const char *pod_qos_class(const json *spec);
+
+/* The appArmorProfile that the old annotation stands for, or NULL. */
+json *app_armor_profile_of(arena *arena, const char *annotation);
+
+bool has_key_with_prefix(const json *map, const char *prefix);
