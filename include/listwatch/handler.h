@@ -56,7 +56,8 @@ LW_API lw_error *lw_handler_new(lw_handler **out, lw_informer *informer,
                                 lw_change_function *function, void *argument,
                                 const lw_handler_options *options);
 
-/* Waits for a call on the handler's thread, so it is not for use inside one. No call follows. */
+/* Waits for a call that is running on the handler's thread; none follows. Not for use inside the
+ * handler's function, nor while it is being dispatched. */
 LW_API void lw_handler_free(lw_handler *handler);
 
 /* Whether the informer has synced and the last initial change has been handled. */

@@ -28,7 +28,8 @@ typedef struct lw_informer_options {
      * resourceVersion alone. After an error the informer backs off and fetches the object again. */
     lw_error *(*transform)(lw_object **out, const lw_object *object, void *argument);
 
-    /* Hears of each failure, which the informer then retries. `err` is borrowed. */
+    /* Hears of each failure, which the informer then retries, and of a handler that holds it up for
+     * long. `err` is borrowed. */
     void (*on_error)(const lw_error *err, void *argument);
     void *argument;
 } lw_informer_options;

@@ -55,6 +55,7 @@ struct lw_recorder {
     list unsent;
     list sent; /* oldest first; only these may be freed */
     condition all_sent;
+    size_t flushers;
     int64_t latest_name_us;
 };
 
@@ -140,12 +141,11 @@ static void send_series(lw_recorder *self, const char *signature) {
 
     pthread_mutex_lock(&self->mutex);
     sending->quiet_until = library_deadline_after(REPEAT_INTERVAL_MS);
-    bool is_awaited = !list_is_empty(&self->all_sent.sleepers);
+    int64_t delay_ms = self->flushers > 0 ? 0 : REPEAT_INTERVAL_MS;
     if (sending->seen.count == seen.count)
         move_series(self, sending, false);
     else
-        lw_error_free(
-            lw_queue_add_after(self->queue, signature, is_awaited ? 0 : REPEAT_INTERVAL_MS));
+        lw_error_free(lw_queue_add_after(self->queue, signature, delay_ms));
     pthread_mutex_unlock(&self->mutex);
 }
 
@@ -277,12 +277,14 @@ void lw_record(lw_recorder *recorder, const lw_object *object, lw_severity sever
 lw_error *lw_recorder_flush(lw_context *ctx, lw_recorder *recorder) {
     lw_error *err = NULL;
     pthread_mutex_lock(&recorder->mutex);
+    recorder->flushers++;
     LIST_EACH(link, &recorder->unsent) {
         if (!err)
             err = lw_queue_add(recorder->queue, CONTAINER_OF(link, series, link)->signature);
     }
     while (!err && !list_is_empty(&recorder->unsent) && !(err = lw_context_error(ctx)))
         condition_wait(&recorder->all_sent, &recorder->mutex, ctx, LW_FOREVER);
+    recorder->flushers--;
     pthread_mutex_unlock(&recorder->mutex);
     return err;
 }

@@ -11,6 +11,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+enum {
+    STUCK_MS = 30 * 1000
+};
+
 struct lw_handler {
     lw_informer *informer;
     lw_change_function *function;
@@ -56,19 +60,32 @@ static void signal_work(lw_handler *self) {
     self->is_readable = has_work;
 }
 
-static bool any_is_full(lw_informer *informer) {
+static const lw_handler *find_full(lw_informer *informer) {
     LIST_EACH(link, &informer->handlers) {
         if (backlog_is_full(&handler_at(link)->backlog))
-            return true;
+            return handler_at(link);
     }
-    return false;
+    return NULL;
 }
 
+static void report_stuck_handler(lw_informer *informer) {
+    pthread_mutex_unlock(&informer->mutex);
+    informer_report(informer,
+                    lw_error_new(LW_ERROR_DEADLINE_EXCEEDED,
+                                 "the cache is held up by a handler that does not return"));
+    pthread_mutex_lock(&informer->mutex);
+}
+
+/* A polled handler goes at the program's own pace, which is nothing to report. */
 bool handlers_wait_for_room(lw_informer *informer) {
-    while (any_is_full(informer)) {
+    for (const lw_handler *full; (full = find_full(informer));) {
+        int64_t deadline = library_deadline_after(full->options.is_polled ? LW_FOREVER : STUCK_MS);
         informer_announce_progress(informer);
-        if (!condition_wait(&informer->has_room, &informer->mutex, informer->ctx, LW_FOREVER))
+        if (condition_wait(&informer->has_room, &informer->mutex, informer->ctx, deadline))
+            continue;
+        if (lw_context_is_done(informer->ctx))
             return false;
+        report_stuck_handler(informer);
     }
     return true;
 }

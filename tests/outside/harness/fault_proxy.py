@@ -93,10 +93,11 @@ class _TcpHandler(socketserver.BaseRequestHandler):
 
 
 class HttpProxy(_Proxy):
-    """Speaks plain HTTP/1.1 to the client. Only reads meet faults; `queries` records them."""
+    """Speaks plain HTTP/1.1 to the client. Requests by `method` are recorded and meet faults."""
 
     def __init__(self, cluster: Cluster, seed: int, faults: Sequence[str | None]) -> None:
         super().__init__(cluster, _HttpHandler, seed, faults)
+        self.method = "GET"
         self.queries: list[dict[str, str]] = []
 
 
@@ -116,10 +117,11 @@ class _HttpHandler(http.server.BaseHTTPRequestHandler):
 
     def relay(self) -> None:
         self.close_connection = True
+        self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         path, _, text = self.path.partition("?")
         query = dict(urllib.parse.parse_qsl(text))
         fault = None
-        if self.command == "GET":
+        if self.command == self.server.method:
             self.server.queries.append(dict(query))
             fault = self.server.next_fault()
         if fault == "ignore":  # like a server that knows nothing of streaming lists
@@ -152,14 +154,14 @@ class _HttpHandler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def forward(self, path: str, is_watch: bool, fault: str | None) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         headers = {name: self.headers[name] or "" for name in ("Accept", "Content-Type")}
         with contextlib.closing(self.server.cluster.api.connect()) as connection:
-            connection.request(self.command, path, body or None, headers)
+            connection.request(self.command, path, self.body or None, headers)
             answer = connection.getresponse()
             self.begin(answer.status, answer.headers["Content-Type"])
+            most = 3000 if self.command == "GET" else 100
             breaks = fault not in (None, "lag", "ignore")
-            allowance = self.server.random.randrange(3000) if breaks else 1 << 60
+            allowance = self.server.random.randrange(most) if breaks else 1 << 60
             while not self.server.closed.is_set() and (line := answer.readline()):
                 if fault == "lag" and is_watch:
                     time.sleep(0.03)

@@ -312,6 +312,37 @@ TEST(a_transform_shapes_what_is_kept_but_not_which_object_it_is) {
     fake_server_free(server);
 }
 
+static void hang(const lw_change *change, void *ctx) {
+    (void)change;
+    lw_context_sleep(ctx, LW_FOREVER);
+}
+
+TEST(a_handler_that_hangs_is_reported) {
+    atomic_int errors = 0;
+    const lw_informer_options options = {
+        .size = sizeof options, .on_error = count_error, .argument = &errors};
+    fake_server *server = fake_server_new("widgets", "Widget");
+    lw_context *hanging = NULL;
+    lw_informer *informer = NULL;
+    lw_handler *handler = NULL;
+    assert_ok(lw_context_new(&hanging, NULL));
+    assert_ok(fake_server_inform(&informer, server, &options));
+    assert_ok(lw_handler_new(&handler, informer, hang, hanging, NULL));
+    assert_ok(lw_handler_wait_for_sync(NULL, handler));
+    for (int i = 0; i < 2 * BACKLOG_LIMIT; i++)
+        fake_server_put(server, "a", "{}");
+    EVENTUALLY(is_held_back(informer));
+    assert_int_equal(errors, 0);
+    EVENTUALLY_IN_TIME(errors > 0);
+
+    lw_context_cancel(hanging);
+    EVENTUALLY_IN_TIME(holds(informer, "ns/a", fake_server_get(server, "a")));
+    lw_handler_free(handler);
+    lw_informer_unref(informer);
+    lw_context_free(hanging);
+    fake_server_free(server);
+}
+
 TEST(mistakes_are_refused_by_name) {
     fixture f;
     set_up(&f, NULL);
@@ -392,6 +423,7 @@ int main(void) {
         cmocka_unit_test(a_slow_handler_that_merges_holds_up_nobody),
         cmocka_unit_test(a_resync_shows_every_object_again),
         cmocka_unit_test(a_transform_shapes_what_is_kept_but_not_which_object_it_is),
+        cmocka_unit_test(a_handler_that_hangs_is_reported),
         cmocka_unit_test(mistakes_are_refused_by_name),
         cmocka_unit_test(a_failed_allocation_loses_nothing),
     };
