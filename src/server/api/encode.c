@@ -46,7 +46,7 @@ bool encode_is_direct(const representation *as, const resource *source) {
 
 void encode_record(buffer *out, const representation *as, const resource *source,
                    const record *stored) {
-    if (!encode_is_direct(as, source)) {
+    if (!encode_is_direct(as, source) || !resource_reads_as_stored(source, stored)) {
         arena scratch = {0};
         encode_tree(out, as,
                     encode_view(as, source, resource_read(source, &scratch, stored), false));

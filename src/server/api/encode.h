@@ -15,7 +15,8 @@ json *encode_view(const representation *as, const resource *source, json *object
 void encode_record(buffer *out, const representation *as, const resource *source,
                    const record *stored);
 
-/* Whether a record's resident text is all that this representation needs. */
+/* Whether a record's resident text is all that this representation needs, unless it was stored
+ * under an earlier schema. */
 bool encode_is_direct(const representation *as, const resource *source);
 
 /* meta.k8s.io/v1, or its beta. */

@@ -36,8 +36,10 @@ static lw_error *serve_openapi(request *self) {
         return reply_no_such_page(self);
     resource_list all = catalog_list(self->api->registry->catalog);
     const api_resource **items = arena_zeroed(self->arena, all.count, sizeof(api_resource *));
-    for (size_t i = 0; i < all.count; i++)
+    for (size_t i = 0; i < all.count; i++) {
+        resource_load(all.items[i]);
         items[i] = all.items[i]->api;
+    }
 
     self->status = HTTP_OK;
     lw_error *err = openapi_routes_serve(self->exchange, self->api->openapi,
@@ -108,12 +110,31 @@ static bool allows_verb(const request *self, const char *const *verbs) {
     return self->has_name_in_path || !text_is_one_of(access->verb, TEXT_LIST("update", "patch"));
 }
 
+/* Collectors of garbage and of namespaces use whichever version is preferred, and must get on. */
+static lw_error *switch_to_stand_in(request *self) {
+    resource *asked = self->resource;
+    bool reads_metadata = self->representation.view == VIEW_METADATA &&
+                          text_equal(self->method, "GET") && !*self->access.subresource;
+    if (!reads_metadata && !text_equal(self->method, "DELETE"))
+        return error_with_code(HTTP_NOT_IMPLEMENTED, "NotImplemented",
+                               "%s of %s needs a conversion webhook, which listwatch does not "
+                               "call: use the storage version, %s",
+                               asked->api->kind, asked->api->api_version,
+                               asked->stand_in->api->api_version);
+    self->resource = resource_ref(asked->stand_in);
+    resource_unref(asked);
+    return NULL;
+}
+
 static lw_error *route_resource(request *self) {
     const access_request *access = &self->access;
     self->resource = catalog_find(self->api->registry->catalog, access->group, access->version,
                                   access->resource);
     if (!self->resource)
         return reply_no_such_resource(self);
+
+    if (self->resource->warning)
+        reply_add_warnings(self, json_build(self->arena, "[%s]", self->resource->warning));
 
     const api_subresource *part = resource_find_subresource(self->resource, access->subresource);
     if (!fits_scope(self) || (*access->subresource && !part))
@@ -138,6 +159,8 @@ static lw_error *route_resource(request *self) {
         return status_bad_request("timeout must be a duration such as 30s, not \"%s\"", timeout);
 
     lw_error *err = negotiate(self);
+    if (!err && self->resource->stand_in)
+        err = switch_to_stand_in(self);
     return err ? err : found->serve(self);
 }
 

@@ -113,17 +113,23 @@ static bool write_initial_events(buffer *out, watch *self, size_t enough) {
     return false;
 }
 
+/* A watch ends where its CRD changed, and the client resumes under the new schema. */
 static body_state write_events(buffer *out, watch *self, size_t enough) {
+    const resource *source = self->framer.resource;
     watch_event event;
     watch_step step = WATCH_EVENT;
-    while (out->length < enough && (step = watcher_next(self->watcher, &event)) == WATCH_EVENT)
+    while (out->length < enough && (step = watcher_next(self->watcher, &event)) == WATCH_EVENT) {
+        if (resource_predates(source, record_revision(event.record)))
+            return BODY_DONE;
         watch_frame_event(out, &self->framer, &event);
+    }
 
     if (step == WATCH_EXPIRED) {
         self->failure = status_expired(watcher_progress(self->watcher));
         watch_frame_error(out, &self->framer, self->failure);
     }
-    if (step == WATCH_EXPIRED || step == WATCH_ENDED)
+    if (step == WATCH_EXPIRED || step == WATCH_ENDED ||
+        (step == WATCH_WAIT && source->superseded_at))
         return BODY_DONE;
 
     if (self->is_bookmark_due || (self->is_stopping && self->options.allows_bookmarks))
@@ -139,6 +145,8 @@ static body_state fill(body_source *source, buffer *out, size_t enough) {
     }
     if (!self->watcher) /* cut short among the initial events, which must not pass for complete */
         return BODY_FAILED;
+    if (self->initial && resource_predates(self->framer.resource, snapshot_revision(self->initial)))
+        return BODY_DONE; /* it changed before the first event */
     if (self->initial && !write_initial_events(out, self, enough))
         return BODY_MORE;
     return write_events(out, self, enough);

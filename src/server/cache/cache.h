@@ -47,6 +47,9 @@ lw_error *cache_add_collection(collection **out, cache *self, const collection_s
 /* Stops following a collection. Its watchers get the events that were applied, and then end. */
 void cache_remove_collection(collection *removed);
 
+/* Wakes the watchers that are waiting, though there is no event for them. */
+void collection_wake_watchers(collection *self);
+
 collection *collection_ref(collection *self);
 void collection_unref(collection *self);
 

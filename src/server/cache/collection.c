@@ -166,6 +166,15 @@ void collection_retire(collection *self, list *wakers) {
     pthread_mutex_unlock(&self->lock);
 }
 
+void collection_wake_watchers(collection *self) {
+    list wakers;
+    list_init(&wakers);
+    pthread_mutex_lock(&self->lock);
+    watcher_index_wake_all(&self->watchers, collection_ring_end(self), &wakers);
+    pthread_mutex_unlock(&self->lock);
+    wakers_post(&wakers);
+}
+
 record *collection_get(collection *self, const char *key) {
     pthread_mutex_lock(&self->lock);
     record *found = record_ref(record_tree_get(self->tree, key));

@@ -27,6 +27,7 @@ struct record {
     uint32_t namespace;
     uint32_t text;    /* it runs to the end, but for a NUL */
     uint32_t version; /* the first digit of the resourceVersion, within the text */
+    atomic_uint memo;
     uint32_t field_count;
     uint32_t label_count;
     uint32_t strings[]; /* each field's value; then each label's key and value, sorted by key */
@@ -228,6 +229,14 @@ const char *record_label(const record *self, const char *key) {
     return NULL;
 }
 
+uint32_t record_memo(const record *self) {
+    return atomic_load_explicit(&self->memo, memory_order_relaxed);
+}
+
+void record_set_memo(const record *self, uint32_t memo) {
+    atomic_store_explicit(&((record *)self)->memo, memo, memory_order_relaxed);
+}
+
 const char *record_field(const record *self, const char *name) {
     for (size_t i = 0; i < self->field_count; i++) {
         if (strcmp(self->spec->fields[i].name, name) == 0)
@@ -235,5 +244,9 @@ const char *record_field(const record *self, const char *name) {
     }
     if (strcmp(name, FIELD_NAME) == 0)
         return record_name(self);
-    return strcmp(name, FIELD_NAMESPACE) == 0 ? record_namespace(self) : "";
+    return strcmp(name, FIELD_NAMESPACE) == 0 ? record_namespace(self) : NULL;
+}
+
+const char *record_find_field(const record *self, arena *arena, const char *path) {
+    return field_value(&(selectable_field){path}, record_parse(self, arena));
 }

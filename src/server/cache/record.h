@@ -22,3 +22,7 @@ json *record_parse(const record *self, arena *arena);
 
 /* NULL if it has no such label. */
 const char *record_label(const record *self, const char *key);
+
+/* One number, at first 0, in which readers may note what they have found out about the record. */
+uint32_t record_memo(const record *self);
+void record_set_memo(const record *self, uint32_t memo);

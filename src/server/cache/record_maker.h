@@ -19,5 +19,8 @@ size_t record_footprint(const record *self);
 const char *record_name(const record *self);
 const char *record_namespace(const record *self);
 
-/* The value that a field selector sees; "" for a field that the collection does not have. */
+/* The value that a field selector sees; NULL for a field that the collection does not have. */
 const char *record_field(const record *self, const char *name);
+
+/* The slow way, for a field that became selectable after the collection was made. */
+const char *record_find_field(const record *self, arena *arena, const char *path);

@@ -10,10 +10,21 @@ typedef struct watcher_group {
     char *value;
 } watcher_group;
 
+static bool extracts_node(const collection_spec *spec) {
+    for (size_t i = 0; i < spec->field_count; i++) {
+        if (text_equal(spec->fields[i].name, FIELD_NODE))
+            return true;
+    }
+    return false;
+}
+
 /* The narrowest that the filter allows. Appends the value that a record must have in it. */
-static watcher_grouping choose_grouping(buffer *value, const filter *filter) {
+static watcher_grouping choose_grouping(buffer *value, const watcher *member) {
+    const filter *filter = member->filter;
     const char *name = selector_required_value(&filter->fields, FIELD_NAME);
-    const char *node = selector_required_value(&filter->fields, FIELD_NODE);
+    const char *node = extracts_node(&member->source->spec)
+                           ? selector_required_value(&filter->fields, FIELD_NODE)
+                           : NULL;
     const char *namespace = filter_namespace(filter);
     if (name && namespace) {
         buffer_printf(value, "%s/%s", namespace, name);
@@ -44,7 +55,7 @@ static const char *value_in_grouping(const record *subject, watcher_grouping gro
 
 void watcher_index_add(watcher_index *self, watcher *member) {
     buffer value = {0};
-    watcher_grouping grouping = choose_grouping(&value, member->filter);
+    watcher_grouping grouping = choose_grouping(&value, member);
     watcher_group *group = hash_map_get(&self->groups[grouping], buffer_text(&value));
     if (!group) {
         group = ALLOC(watcher_group);

@@ -95,6 +95,7 @@ resource *catalog_find(catalog *self, const char *group, const char *version, co
     resource *served = found ? resource_ref(found->resource) : NULL;
     pthread_mutex_unlock(&self->lock);
     alloc_free(key);
+    resource_load(served);
     return served;
 }
 

@@ -15,7 +15,7 @@ void catalog_put(catalog *self, resource *added);
 /* Does nothing if another has replaced it. */
 void catalog_remove(catalog *self, resource *removed);
 
-/* A reference, or NULL. */
+/* A reference, loaded, or NULL. */
 resource *catalog_find(catalog *self, const char *group, const char *version, const char *plural);
 
 /* Changes whenever the set does. */

@@ -6,6 +6,10 @@ enum {
     LONGEST_SHOWN_VALUE = 512,
 };
 
+bool causes_are_full(const causes *self) {
+    return json_count(self->list) == MOST_CAUSES;
+}
+
 static void append_value(buffer *out, const json *value) {
     size_t start = out->length;
     json_write(out, value);
@@ -17,7 +21,7 @@ static void append_value(buffer *out, const json *value) {
 
 static void note(causes *self, const field_path *path, const char *reason, const char *title,
                  const json *value, const char *detail) {
-    if (json_count(self->list) == MOST_CAUSES)
+    if (causes_are_full(self))
         return;
     buffer field = {0};
     buffer message = {0};

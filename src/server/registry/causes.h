@@ -10,6 +10,9 @@ typedef struct causes {
     json *list; /* NULL until there is one */
 } causes;
 
+/* Whether further causes are dropped, so that they need not be put into words. */
+bool causes_are_full(const causes *self);
+
 /* `detail` may be NULL in this one. */
 void cause_required(causes *self, const field_path *path, const char *detail);
 void cause_forbidden(causes *self, const field_path *path, const char *format, ...) LW_PRINTF(3, 4);

@@ -4,9 +4,9 @@
 
 static lw_error *normalize(const operation *op, body_type type, json *object, json *unknown) {
     const kind_rules *rules = op->resource->rules;
-    lw_error *err = type.is_own && rules->normalize
-                        ? rules->normalize(op->resource, object, unknown)
-                        : schema_normalize(type.schema, object, unknown);
+    if (type.is_own && rules->normalize)
+        return rules->normalize(op->resource, object, unknown);
+    lw_error *err = schema_normalize(type.schema, object, unknown);
     if (!err) {
         json_set_text(object, "apiVersion", type.api_version);
         json_set_text(object, "kind", type.kind);
@@ -14,14 +14,15 @@ static lw_error *normalize(const operation *op, body_type type, json *object, js
     return err;
 }
 
-static lw_error *check_kind(body_type type, const json *object) {
+/* A custom object of another kind is for its validation to refuse. */
+static lw_error *check_kind(const operation *op, body_type type, const json *object) {
     const char *api_version = json_text_at(object, "apiVersion");
     const char *kind = json_text_at(object, "kind");
     if (!json_is(object, JSON_OBJECT))
         return lw_error_new(LW_ERROR_BAD_INPUT, "it is %s, not an object", json_type_name(object));
     if (*api_version && !text_equal(api_version, type.api_version))
         return lw_error_new(LW_ERROR_BAD_INPUT, "its apiVersion is \"%s\"", api_version);
-    if (*kind && !text_equal(kind, type.kind))
+    if (*kind && !text_equal(kind, type.kind) && !(type.is_own && resource_is_custom(op->resource)))
         return lw_error_new(LW_ERROR_BAD_INPUT, "its kind is \"%s\"", kind);
     return NULL;
 }
@@ -62,7 +63,7 @@ lw_error *conform(operation *op, document sent) {
         sent.unknown = json_new_array(op->arena);
     if (!resource_is_custom(op->resource))
         keep_reset_of_managed_fields(sent.value);
-    lw_error *err = check_kind(type, sent.value);
+    lw_error *err = check_kind(op, type, sent.value);
     if (!err)
         err = normalize(op, type, sent.value, sent.unknown);
     if (!err)

@@ -28,3 +28,6 @@ void key_locks_destroy(key_locks *locks);
 /* Suspends. `key` must last until the release. */
 void key_lock_acquire(key_lock *self, key_locks *locks, const char *key);
 void key_lock_release(key_lock *self);
+
+/* Suspends until all who now hold or wait for a key with that prefix have released it. */
+void key_locks_drain(key_locks *locks, const char *prefix);

@@ -245,3 +245,17 @@ void metadata_validate(causes *found, const operation *op, const json *object, c
     if (old)
         check_update(found, path, metadata, json_get(old, "metadata"));
 }
+
+void metadata_validate_embedded(causes *found, const field_path *path, const json *metadata) {
+    static const kind_rules lenient = {.allows_bare_finalizers = true};
+    if (json_has(metadata, "name"))
+        check_names(found, path, metadata, name_check_path_segment);
+    if (json_has(metadata, "namespace"))
+        check_name(found, PATH_FIELD(path, "namespace"), json_text_at(metadata, "namespace"),
+                   name_check_dns_label);
+    check_labels(found, PATH_FIELD(path, "labels"), json_get(metadata, "labels"));
+    check_annotations(found, PATH_FIELD(path, "annotations"), json_get(metadata, "annotations"));
+    check_owners(found, PATH_FIELD(path, "ownerReferences"), json_get(metadata, "ownerReferences"));
+    check_finalizers(found, PATH_FIELD(path, "finalizers"), json_get(metadata, "finalizers"),
+                     &lenient);
+}

@@ -17,6 +17,9 @@ void metadata_drop_repeated_owners(operation *op, json *object);
 
 void metadata_validate(causes *found, const operation *op, const json *object, const json *old);
 
+/* For a resource inside a custom object, which needs no name. `metadata` may be NULL. */
+void metadata_validate_embedded(causes *found, const field_path *path, const json *metadata);
+
 /* For templates too. `path` is that of the labels or annotations themselves. */
 void check_labels(causes *found, const field_path *path, const json *labels);
 void check_annotations(causes *found, const field_path *path, const json *annotations);

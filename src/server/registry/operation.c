@@ -4,10 +4,11 @@ enum {
     MOST_WARNINGS = 100
 };
 
+static const char *const server_groups[] = {GROUP_MASTERS, GROUP_AUTHENTICATED, NULL};
+static const user server = {.name = "system:apiserver", .groups = server_groups};
+
 operation operation_by_server(registry *registry, arena *arena, const resource *target,
                               const char *namespace, const char *name) {
-    static const char *const groups[] = {GROUP_MASTERS, GROUP_AUTHENTICATED, NULL};
-    static const user server = {.name = "system:apiserver", .groups = groups};
     return (operation){
         .registry = registry,
         .arena = arena,
@@ -18,6 +19,10 @@ operation operation_by_server(registry *registry, arena *arena, const resource *
         .user = &server,
         .manager = "kube-apiserver", /* the name by which clients know the server's own fields */
     };
+}
+
+bool operation_is_by_server(const operation *self) {
+    return self->user == &server;
 }
 
 subject operation_subject(const operation *self) {

@@ -32,6 +32,8 @@ typedef struct operation {
 operation operation_by_server(registry *registry, arena *arena, const resource *target,
                               const char *namespace, const char *name);
 
+bool operation_is_by_server(const operation *self);
+
 subject operation_subject(const operation *self);
 
 void operation_warn(operation *self, const char *format, ...) LW_PRINTF(2, 3);

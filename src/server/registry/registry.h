@@ -18,12 +18,15 @@ typedef struct registry_options {
     int64_t event_lifetime_seconds;
 } registry_options;
 
+typedef struct serving serving;
+
 typedef struct registry {
     registry_options options;
     catalog *catalog;
     key_locks locks;
     resource *builtins; /* in the order of builtin_resources */
     list keepers;
+    serving *serving; /* the custom resources; see custom/serving.h */
 } registry;
 
 /* Suspends. Serves the built-in resources, and creates the objects that every cluster has. */

@@ -13,6 +13,11 @@ void resource_unref(resource *self) {
         self->destroy(self);
 }
 
+void resource_load(resource *self) {
+    if (self && self->load)
+        self->load(self);
+}
+
 const api_subresource *resource_find_subresource(const resource *self, const char *name) {
     for (size_t i = 0; i < self->api->subresource_count; i++) {
         if (text_equal(self->api->subresources[i].name, name))
@@ -25,7 +30,24 @@ json *resource_read(const resource *self, arena *arena, const record *stored) {
     json *object = record_parse(stored, arena);
     if (self->rules->from_stored)
         object = self->rules->from_stored(self, object);
+    if (self->rules->refresh)
+        self->rules->refresh(self, object);
     json_set_text(object, "apiVersion", self->api->api_version);
     json_set_text(object, "kind", self->api->kind);
     return object;
+}
+
+/* The record's memo is the resource's id, and the answer in its lowest bit. */
+bool resource_reads_as_stored(const resource *self, const record *stored) {
+    if (!self->rules->refresh)
+        return true;
+    uint32_t memo = record_memo(stored);
+    if (self->id != 0 && memo >> 1 == self->id)
+        return memo & 1;
+
+    arena scratch = {0};
+    bool is_current = !self->rules->refresh(self, record_parse(stored, &scratch));
+    arena_free(&scratch);
+    record_set_memo(stored, (uint32_t)self->id << 1 | is_current);
+    return is_current;
 }

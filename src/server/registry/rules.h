@@ -62,7 +62,7 @@ typedef struct kind_rules {
     const action *actions;
     const scale_paths *scale;
 
-    /* In place of schema_normalize(), with the same contract. */
+    /* In place of schema_normalize(), with the same contract. The kind and apiVersion stay. */
     lw_error *(*normalize)(const resource *self, json *object, json *unknown);
     void (*set_defaults)(json *object);
     /* May suspend, read other objects, change this one, and refuse. */
@@ -97,6 +97,10 @@ typedef struct kind_rules {
     json *(*row_conditions)(const json *object); /* may return NULL */
     /* Suspends. Appends the objects of a resource that is listed but not stored. */
     lw_error *(*compute_items)(json *items, registry *registry);
+
+    /* For a schema that may have changed since the object was stored: prunes and defaults it, and
+     * returns whether that changed it. */
+    bool (*refresh)(const resource *self, json *object);
 
     /* For a version that is stored as another. Both may edit their argument. The result of
      * to_stored has the stored kind and apiVersion. */

@@ -21,6 +21,7 @@ typedef struct attempt {
     const char *store_key;
     int64_t read_revision; /* of `current`, or 0 */
     const json *current;
+    bool is_refreshed; /* reading has pruned or defaulted it, so the store holds something else */
     plan plan;
     bool has_committed;
     bool is_stale; /* what it read was not current, so its answer is void */
@@ -40,13 +41,15 @@ void object_set_revision(json *object, int64_t revision) {
 }
 
 /* Returns the revision of the cached object, or 0, and the object too if `out` is not NULL. */
-static int64_t read_cache(const json **out, const attempt *self) {
+static int64_t read_cache(const json **out, attempt *self) {
     record *stored = collection_get(self->op->resource->collection, self->key);
     if (!stored)
         return 0;
     int64_t revision = record_revision(stored);
-    if (out)
+    if (out) {
         *out = resource_read(self->op->resource, self->op->arena, stored);
+        self->is_refreshed = !resource_reads_as_stored(self->op->resource, stored);
+    }
     record_unref(stored);
     return revision;
 }
@@ -114,6 +117,10 @@ static lw_error *commit(attempt *self, bytes value) {
 
 static lw_error *try_once(attempt *self, planner *decide, void *context) {
     self->read_revision = read_cache(&self->current, self);
+    if (self->is_refreshed && resource_predates(self->op->resource, self->read_revision))
+        return status_conflict(
+            operation_subject(self->op),
+            "its definition has changed since the request began; please try again");
     lw_error *err = decide(&self->plan, self->op, self->current, context);
     if (err)
         return confirm(self, err);
@@ -123,7 +130,7 @@ static lw_error *try_once(attempt *self, planner *decide, void *context) {
         object_set_revision(self->plan.object, self->read_revision);
         if (!resource_is_custom(self->op->resource))
             stored_form_settle(self->op->resource->api->schema, self->plan.object);
-        if (json_equals(self->plan.object, self->current))
+        if (json_equals(self->plan.object, self->current) && !self->is_refreshed)
             self->plan.step = PLAN_KEEP;
         else
             err = encode(&value, self);

@@ -9,6 +9,7 @@ static const kind_rules *const all_rules[] = {
     &component_status_rules,
     &controller_revision_rules,
     &cron_job_rules,
+    &custom_resource_definition_rules,
     &daemon_set_rules,
     &deployment_rules,
     &disruption_budget_rules,

@@ -13,6 +13,7 @@ extern const kind_rules cluster_role_rules;
 extern const kind_rules component_status_rules;
 extern const kind_rules controller_revision_rules;
 extern const kind_rules cron_job_rules;
+extern const kind_rules custom_resource_definition_rules;
 extern const kind_rules daemon_set_rules;
 extern const kind_rules deployment_rules;
 extern const kind_rules disruption_budget_rules;
