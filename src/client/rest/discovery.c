@@ -154,8 +154,8 @@ static lw_error *ask_server(search *self) {
 
 static bool is_called(const char *name, const char *plural, const char *singular,
                       const char *kind) {
-    return strcasecmp(name, plural) == 0 || strcasecmp(name, singular) == 0 ||
-           strcasecmp(name, kind) == 0;
+    return name && (strcasecmp(name, plural) == 0 || strcasecmp(name, singular) == 0 ||
+                    strcasecmp(name, kind) == 0);
 }
 
 typedef enum match {

@@ -123,7 +123,9 @@ static lw_error *prepare(exchange *self, attempt *attempt, lw_context *ctx, lw_c
 static lw_error *try_once(lw_response *out, attempt *attempt, lw_context *ctx, lw_client *client,
                           const request *request) {
     *out = (lw_response){.client = client_ref(client), .exchange = exchange_new(client->transport)};
-    lw_error *err = out->exchange ? lw_context_error(ctx) : error_out_of_memory();
+    if (!out->exchange)
+        return error_out_of_memory();
+    lw_error *err = lw_context_error(ctx);
     if (!err && !request->is_watch)
         err = client_await_turn(client, ctx);
     if (!err)
@@ -249,7 +251,7 @@ static lw_error *make_path(buffer *out, const char *path, const char *const *que
 
 lw_error *lw_rest(lw_response **out, lw_context *ctx, lw_client *client, const char *method,
                   const char *path, const lw_rest_options *options) {
-    lw_rest_options given;
+    lw_rest_options given = {0};
     buffer target = {0};
     lw_response *response = ALLOC(lw_response);
     lw_error *err = response ? OPTIONS_READ(&given, options) : error_out_of_memory();

@@ -91,7 +91,11 @@ static lw_error *deliver(connection *self, exchange *request, http1_event event)
 
 static void receive(connection *self, bytes data) {
     exchange *request = current(self);
-    lw_error *err = request ? NULL : lw_error_new(LW_ERROR_CONNECTION, "the peer spoke unasked");
+    if (!request) {
+        connection_close(self, lw_error_new(LW_ERROR_CONNECTION, "the peer spoke unasked"));
+        return;
+    }
+    lw_error *err = NULL;
     while (!err) {
         http1_event event = {0};
         err = http1_parse(&event, self->state, &data);

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import random
 import shutil
 import socket
 from urllib.parse import parse_qs, urlsplit
@@ -237,6 +238,34 @@ def test_a_write_that_the_server_never_saw_is_retried(mock, connect):
 
     mock.script = [lambda call: call.link.reset(call, INTERNAL_ERROR)]
     assert library.fails("create", **WRITE).is_unknown
+
+
+@both_protocols
+def test_under_cuts_and_deadlines_no_write_is_doubled_or_misreported(mock, connect):
+    chance = random.Random(1)
+
+    def echo(call):
+        call.reply(bytes(call.body))
+
+    mock.otherwise = lambda call: chance.choice([echo] * 12 + [hang, cut])(call)
+    library = connect()
+    for batch in range(15):
+        names = [f"n{batch}-{i}" for i in range(12)]
+        commands = [
+            {"verb": "create", "resource": "pods", "object": {"metadata": {"name": name}}}
+            | {"timeout_ms": chance.choice([1, 3, 10, 60])}
+            for name in names
+        ]
+        answers = library.together(commands)
+        seen = [json.loads(call.body)["metadata"]["name"] for call in list(mock.calls)]
+        assert len(seen) == len(set(seen))
+        for name, answer in zip(names, answers, strict=True):
+            if "result" in answer:
+                assert answer["result"]["metadata"]["name"] == name
+            else:
+                assert answer["error"]["is_unknown"] or name not in seen
+    mock.otherwise = echo
+    assert wait_until(lambda: library.together([{"verb": "create"} | WRITE])[0].get("result"))
 
 
 def test_pings_keep_a_quiet_connection_and_end_a_dead_one(mock, connect):
