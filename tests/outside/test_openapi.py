@@ -4,7 +4,30 @@ import json
 
 import pytest
 
+from harness import unique_name, wait_until
+
 GNOSTIC = "application/com.github.proto-openapi.spec.v2@v1.0+protobuf"
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+STRING = {"type": "string"}
+KEEPS_UNKNOWN = {"x-kubernetes-preserve-unknown-fields": True}
+EMBEDDED = {"type": "object", "x-kubernetes-embedded-resource": True}
+WIDGET_SPEC = {
+    "type": "object",
+    "required": ["size", "maybe"],
+    "properties": {
+        "size": {"type": "integer", "maximum": 10.5, "default": 1, "description": "How large."},
+        "colour": STRING | {"enum": ["red", "blue"], "example": "red", "maxLength": 9},
+        "maybe": {"type": "object", "nullable": True, "properties": {"a": STRING}},
+        "port": {"x-kubernetes-int-or-string": True},
+        "free": {"type": "object", "properties": {"a": STRING}} | KEEPS_UNKNOWN,
+        "freeList": {"type": "array", "items": STRING} | KEEPS_UNKNOWN,
+        "inner": EMBEDDED | {"properties": {"spec": {"type": "object"}}},
+        "freeInner": EMBEDDED | KEEPS_UNKNOWN,
+        "tags": {"type": "object", "additionalProperties": STRING | {"nullable": True}},
+        "either": {"type": "object", "properties": {"a": STRING}, "oneOf": [{"required": ["a"]}]},
+    },
+}
 
 
 @pytest.fixture
@@ -51,6 +74,36 @@ def test_built_in_kinds_are_described_as_in_the_reference(server, reference):
     for name, entry in index.items():
         ours = server.api.get(entry["serverRelativeURL"])
         assert_same_document(ours, reference.api.get(f"/openapi/v3/{name}"))
+
+
+def define_widgets(cluster, group):
+    schema = {"type": "object", "properties": {"spec": WIDGET_SPEC}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    version["subresources"] = {"status": {}}
+    names = {"plural": "widgets", "kind": "Widget"}
+    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
+    cluster.api.create(CRDS, {"metadata": {"name": f"widgets.{group}"}, "spec": spec})
+    wait_until(lambda: is_published(cluster, group), "the CRD to be published")
+
+
+def is_published(cluster, group):
+    in_v3 = f"apis/{group}/v1" in cluster.api.get("/openapi/v3")["paths"]
+    return in_v3 and f"/apis/{group}/v1/widgets" in cluster.api.get("/openapi/v2")["paths"]
+
+
+def test_a_custom_kind_is_published_as_in_the_reference(server, reference):
+    label = unique_name()
+    group = f"{label}.example.com"
+    assert not is_published(server, group)
+    for cluster in (server, reference):
+        define_widgets(cluster, group)
+    for path in ("/openapi/v2", f"/openapi/v3/apis/{group}/v1"):
+        assert_same_document(server.api.get(path), reference.api.get(path), about=label)
+    assert "How large." in server.kubectl("explain", "widgets.spec.size").stdout
+
+    for cluster in (server, reference):
+        cluster.api.delete(f"{CRDS}/widgets.{group}")
+    wait_until(lambda: not is_published(server, group), "the CRD to be withdrawn")
 
 
 @pytest.mark.parametrize("path", ["/openapi/v2", "/openapi/v3/apis/apps/v1"])
