@@ -100,7 +100,6 @@ def test_unknown_fields_draw_a_warning_or_a_refusal(namespace, library):
     assert library.last["warnings"] == ['unknown field "dota"']
 
 
-@reference_only
 def test_subresources_and_graceful_deletion(namespace, library):
     key = f"{namespace}/a"
     pod = library.create("pods", object=named(namespace, "a") | POD)
