@@ -52,7 +52,6 @@ def test_nothing_is_created_or_deleted_twice(cluster, namespace, driver):
     assert event["involvedObject"]["uid"] == owners[0]["metadata"]["uid"]
 
 
-@pytest.mark.parametrize("cluster", ["reference"], indirect=True)
 def test_every_kind_of_write_is_seen_and_none_stalls(cluster, namespace, driver):
     path = f"/api/v1/namespaces/{namespace}/pods"
     spec = {"containers": [{"name": "app", "image": "images.example.com/app"}]}
