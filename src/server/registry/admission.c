@@ -83,6 +83,8 @@ static const resource *find_version(const operation *op, const char *api_version
     const api_resource *own = op->resource->api;
     if (text_equal(api_version, own->api_version))
         return op->resource;
+    if (op->resource->rules->find_version)
+        return op->resource->rules->find_version(op->resource, api_version);
     for (size_t i = 0; i < builtin_resource_count; i++) {
         const resource *other = &op->registry->builtins[i];
         if (other->collection == op->resource->collection &&
@@ -122,7 +124,7 @@ field_manager admission_field_manager(const operation *op) {
         .schema = type.schema,
         .ignored_paths = type.is_own ? kept_paths(op->resource, op->subresource) : NULL,
         .now_unix_us = clock_unix_us(),
-        .convert = type.is_own && !resource_is_custom(op->resource) ? convert : NULL,
+        .convert = type.is_own ? convert : NULL,
         .context = op,
     };
 }

@@ -58,7 +58,10 @@ static lw_error *edit_by_apply(json **out, operation *op, const json *current, v
         return err;
 
     *out = json_clone(op->arena, *out); /* it may link to parts of `current`, and is edited next */
-    err = conform(op, (document){*out});
+    const kind_rules *rules = op->resource->rules;
+    err = rules->normalize_applied && operation_body_type(op).is_own
+              ? rules->normalize_applied(op->resource, *out)
+              : conform(op, (document){*out});
     if (err) /* such as bad base64, which the reference does not blame on the client */
         return status_as_unexplained(err);
     err = status_as_bad_request(conform_judge_fields(op, how->patch));

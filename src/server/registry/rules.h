@@ -64,6 +64,8 @@ typedef struct kind_rules {
 
     /* In place of schema_normalize(), with the same contract. The kind and apiVersion stay. */
     lw_error *(*normalize)(const resource *self, json *object, json *unknown);
+    /* In place of that for the result of an apply, if it differs. */
+    lw_error *(*normalize_applied)(const resource *self, json *object);
     void (*set_defaults)(json *object);
     /* May suspend, read other objects, change this one, and refuse. */
     lw_error *(*admit)(operation *op, json *object, const json *old);
@@ -106,6 +108,8 @@ typedef struct kind_rules {
      * to_stored has the stored kind and apiVersion. */
     json *(*from_stored)(const resource *self, json *object);
     json *(*to_stored)(const resource *self, json *object);
+    /* For a kind whose versions are not built in. Borrowed from `self`; NULL if there is none. */
+    const resource *(*find_version)(const resource *self, const char *api_version);
 
     /* Starting. */
     /* Appends the objects of this kind that every cluster has. Missing ones are created. */

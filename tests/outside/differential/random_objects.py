@@ -11,6 +11,7 @@ LEAVES = {
     "MicroTime": ["2001-02-03T04:05:06.000007Z"],
     "RawExtension": [{"a": {"b": 1}}, {"a": {"c": 2}}],
 }
+UNTYPED = [1, "a", [], [1], {}, {"a": 1}, {"b": 2}, {"a": {"b": 1}}, {"a": {"c": [1]}}]
 METADATA = ["labels", "annotations", "finalizers", "ownerReferences"]
 # Strings that validation would nearly always refuse if they were one of WORDS.
 STRINGS = {
@@ -69,8 +70,12 @@ class Editor:
         if choices := LEAVES.get(schema.get("name")) or schema.get("enum"):
             return copy.deepcopy(choose(choices))
         match schema.get("type"):
+            case None:
+                return copy.deepcopy(choose(UNTYPED))
             case "string":
-                return choose(["eA==", "eQ=="] if schema.get("format") else STRINGS.get(name, WORDS))
+                return choose(
+                    ["eA==", "eQ=="] if schema.get("format") else STRINGS.get(name, WORDS)
+                )
             case "integer" | "number":
                 return choose([0, 1, 2, 3, 80])
             case "boolean":
@@ -108,10 +113,10 @@ class Editor:
     def edit_member(self, schema, value, name):
         shape = self.shapes.member(schema, name)
         if value.get(name) is None:
-            return value | {name: self.new(shape or {"type": "string"}, name)}
+            return value | {name: self.new(shape, name)}
         if name != "metadata" and self.random.random() < 0.1:
             return {key: member for key, member in value.items() if key != name}
-        return value | {name: self.edit(shape or {"type": "string"}, value[name], name)}
+        return value | {name: self.edit(shape, value[name], name)}
 
     def edit_list(self, schema, value, name):
         items = list(value)
@@ -137,7 +142,9 @@ class Editor:
             return new
         if isinstance(new, dict) and isinstance(old, dict):
             return {
-                name: self.configuration(self.shapes.member(schema, name), old.get(name), part, keep)
+                name: self.configuration(
+                    self.shapes.member(schema, name), old.get(name), part, keep
+                )
                 for name, part in sorted(new.items())
                 if is_wanted(old.get(name), part)
             }

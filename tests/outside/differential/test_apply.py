@@ -142,13 +142,9 @@ def after_create(name, *steps):
     return row(name, create(DEPLOYMENTS, web(), fieldManager="creator"), *steps, get(WEB))
 
 
-DUPLICATES = only(env=[{"name": "A", "value": "1"}, {"name": "B"}, {"name": "A"}])["spec"]
-
-
-def with_duplicates(*values):
-    items = [{"name": "A", "value": value} for value in values]
-    path = "/spec/template/spec/containers/0/env"
-    return patch(WEB, [{"op": "add", "path": path, "value": items}], "json", fieldManager="dup")
+def conditions(type, *reasons):
+    items = [{"type": type, "status": "True", "reason": reason} for reason in reasons]
+    return HEAD | {"status": {"conditions": items}}
 
 
 test_lists_and_structs = table(
@@ -169,14 +165,14 @@ test_lists_and_structs = table(
     ),
     after_create(
         "duplicates",
-        with_duplicates("1"),
-        with_duplicates("1", "2"),
-        with_duplicates("1", "3"),
-        env("B"),
-        env("A", "two"),
-        with_duplicates("1", "2"),
-        with_duplicates("1"),
-        apply(WEB, HEAD | {"spec": DUPLICATES}),
+        patch(f"{WEB}/status", conditions("A", "One")),
+        patch(f"{WEB}/status", conditions("A", "One", "Two")),
+        patch(f"{WEB}/status", conditions("A", "One", "Three"), fieldManager="other"),
+        apply(f"{WEB}/status", conditions("B", "One")),
+        apply(f"{WEB}/status", conditions("A", "One"), "two"),
+        patch(f"{WEB}/status", conditions("A", "One", "Two")),
+        patch(f"{WEB}/status", conditions("A", "Two")),
+        apply(f"{WEB}/status", conditions("A", "One", "Two")),
     ),
     after_create(
         "a struct goes with its defaults",

@@ -160,13 +160,11 @@ def keys(names):
     return [{"name": name} for name in names]
 
 
-def variables(text):
-    return [{"name": name, "value": str(position)} for position, name in enumerate(text)]
-
-
+# They merge by number alone, so these have one key twice.
+PORTS = [{"containerPort": 53}, {"containerPort": 80}, {"containerPort": 53, "protocol": "UDP"}]
 POD_SPEC = {
     "containers": [
-        container("a", env=variables("XYXZ"), args=["1", "2"], ports=[{"containerPort": 80}]),
+        container("a", args=["1", "2"], ports=PORTS),
         *(container(name) for name in "bcd"),
     ],
     "volumes": [{"name": "v", "emptyDir": {}}],
@@ -214,9 +212,9 @@ POD_SPEC_PATCHES = {
         "initContainers": [container("i"), container("j")],
     },
     "order and remove the list": {"$setElementOrder/volumes": keys("v"), "volumes": None},
-    "merge into duplicates": in_first(env=[{"name": "X", "value": "new"}]),
-    "merge beside duplicates": in_first(env=[{"name": "W"}]),
-    "delete duplicates": in_first(env=[DELETE | {"name": "X"}]),
+    "merge into duplicates": in_first(ports=[{"containerPort": 53, "name": "dns"}]),
+    "merge beside duplicates": in_first(ports=[{"containerPort": 81}]),
+    "delete duplicates": in_first(ports=[DELETE | {"containerPort": 53}]),
     "a key that is a number": in_first(
         ports=[{"containerPort": 80, "name": "web"}, {"containerPort": 81}]
     ),

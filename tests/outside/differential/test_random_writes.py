@@ -15,6 +15,7 @@ import pytest
 from harness import unique_name
 from harness.api import PATCH_TYPES
 
+from .gadgets import GADGET
 from .kinds import KINDS
 from .play import Player, decoded, difference
 from .random_objects import Editor, Shapes, json_patch, merge_patch
@@ -79,14 +80,15 @@ class Side:
         is_tended = self.kind.kind in TENDED
         if is_tended:
             old = new = merged(old, {"status": None})
-        to_status = "status" in old and chance.random() < 0.25
+        to_status = ("status" in old or self.kind is GADGET) and chance.random() < 0.25
         for _ in range(chance.choice([0, 1, 1, 1, 2, 3])):
             if is_tended or (to_status and chance.random() < 0.8):
                 new = editor.edit_member(self.schema, new, "metadata" if is_tended else "status")
             else:
                 new = editor.edit(self.schema, new, "")
 
-        way = chance.choice(WAYS[1:] if is_tended else WAYS)
+        unfit = "put" if is_tended else "strategic" if self.kind is GADGET else None
+        way = chance.choice([way for way in WAYS if way != unfit])
         query = {"fieldManager": chance.choice(MANAGERS)}
         if way == "apply":
             query["force"] = chance.random() < 0.6
@@ -162,9 +164,7 @@ def run(theirs, ours, seed):
     assert log, "the reference refused every write"
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
-@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.id)
-def test_random_writes(kind, seed, reference, candidate, shapes_of):
+def compare(kind, seed, reference, candidate, shapes_of):
     names = {"ns": unique_name("ns"), "id": unique_name("id")}
     sides = [Side(cluster, kind, shapes_of(kind), names) for cluster in (reference, candidate)]
     try:
@@ -172,3 +172,15 @@ def test_random_writes(kind, seed, reference, candidate, shapes_of):
     finally:
         for side in sides:
             side.remove()
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.id)
+def test_random_writes(kind, seed, reference, candidate, shapes_of):
+    compare(kind, seed, reference, candidate, shapes_of)
+
+
+@pytest.mark.usefixtures("gadget_kind")
+@pytest.mark.parametrize("seed", range(FIRST_SEED * 5, (LAST_SEED + 1) * 5))
+def test_random_writes_to_a_custom_resource(seed, reference, candidate, shapes_of):
+    compare(GADGET, seed, reference, candidate, shapes_of)

@@ -23,6 +23,13 @@ static lw_error *normalize(const resource *self, json *object, json *unknown) {
     return NULL;
 }
 
+/* The reference validates before it prunes here, so a null that is not allowed is refused. */
+static lw_error *normalize_applied(const resource *self, json *object) {
+    const structural *root = custom_version_of(self)->schema;
+    coerce_defaults(root, object);
+    return coerce_metadata(root, object, true, NULL);
+}
+
 /* Conversion between versions only prunes. The defaults are those of the storage version. */
 static bool refresh(const resource *self, json *object) {
     const custom_version *version = custom_version_of(self);
@@ -37,6 +44,18 @@ static bool refresh(const resource *self, json *object) {
 static json *to_stored(const resource *self, json *object) {
     json_set_text(object, "apiVersion", self->stored_as->api_version);
     return object;
+}
+
+static const resource *find_version(const resource *self, const char *api_version) {
+    const definition *owner = custom_version_of(self)->owner;
+    for (custom_version *each = owner->versions; each < owner->versions + owner->version_count;
+         each++) {
+        if (text_equal(each->api.api_version, api_version)) {
+            resource_load(&each->resource);
+            return &each->resource;
+        }
+    }
+    return NULL;
 }
 
 /* Only the latest definition is told, so an earlier one has to look. */
@@ -178,6 +197,7 @@ kind_rules custom_object_rules(bool is_storage_version) {
         .allows_bare_finalizers = true,
         .needs_version = true,
         .normalize = normalize,
+        .normalize_applied = normalize_applied,
         .admit = admit_object,
         .prepare = prepare,
         .validate = validate,
@@ -185,6 +205,7 @@ kind_rules custom_object_rules(bool is_storage_version) {
         .after_write = after_write,
         .fill_row = fill_row,
         .refresh = refresh,
+        .find_version = find_version,
         .to_stored = is_storage_version ? NULL : to_stored,
     };
 }
