@@ -6,6 +6,7 @@
 #include <listwatch/context.h>
 #include <listwatch/controller.h>
 #include <listwatch/dynamic.h>
+#include <listwatch/election.h>
 #include <listwatch/error.h>
 #include <listwatch/handler.h>
 #include <listwatch/informer.h>

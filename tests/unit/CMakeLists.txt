@@ -37,7 +37,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 # Lets the outside tests compare the codecs with Go's.
-foreach(driver informer_driver controller_driver recorder_driver)
+foreach(driver informer_driver controller_driver recorder_driver election_driver)
   add_executable(${driver} ../outside/drivers/${driver}.c)
   target_link_libraries(${driver} PRIVATE listwatch_client)
 endforeach()

@@ -124,6 +124,9 @@ class _HttpHandler(http.server.BaseHTTPRequestHandler):
         if self.command == self.server.method:
             self.server.queries.append(dict(query))
             fault = self.server.next_fault()
+        if fault == "hang":  # the request never arrives, and is never answered
+            self.rfile.read()
+            return
         if fault == "ignore":  # like a server that knows nothing of streaming lists
             for name in ("sendInitialEvents", "resourceVersionMatch", "allowWatchBookmarks"):
                 query.pop(name, None)
