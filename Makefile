@@ -64,6 +64,8 @@ schema:
 	tools/setup outside
 	PYTHONPATH=tests/outside $(PYTHON) tools/with_reference.py \
 	  sh -c 'cd tools/schemagen && go run . "$$KUBECONFIG" ../../src/core/schema/builtin_table.c'
+	PYTHONPATH=tests/outside $(PYTHON) tools/with_reference.py \
+	  $(PYTHON) tools/default_roles.py src/server/registry/kinds/rbac_default_table.c
 
 clean:
 	rm -rf build

@@ -3,6 +3,8 @@
 #include "alloc.h"
 #include "api/api.h"
 #include "auth/pki.h"
+#include "auth/signer.h"
+#include "auth/token_file.h"
 #include "clock.h"
 #include "errors.h"
 #include "log.h"
@@ -35,6 +37,7 @@ struct server {
     store *store;
     cache *cache;
     token_file *tokens;
+    signer *signer;
     api api;
 
     pki *pki; /* the renewer's, once that runs */
@@ -108,10 +111,9 @@ static lw_error *bind_address(server *self) {
 }
 
 static lw_error *load_credentials(server *self) {
-    lw_error *err =
-        self->options.token_path ? token_file_load(&self->tokens, self->options.token_path) : NULL;
-    self->api.tokens = self->tokens;
-    return err;
+    self->signer = signer_new(in_data_folder(self, "pki/service-accounts.key"));
+    const char *path = self->options.token_path;
+    return path ? token_file_load(&self->tokens, path) : NULL;
 }
 
 static lw_error *open_certificates(server *self) {
@@ -150,6 +152,8 @@ static lw_error *open_objects(server *self) {
             .store = self->store,
             .cache = self->cache,
             .loop = self->loops[0],
+            .tokens = self->tokens,
+            .signer = self->signer,
             .port = http_server_port(self->http),
             .is_exposed = !http_server_is_loopback(self->http),
             .event_lifetime_seconds = (options->event_lifetime_ms + MILLISECONDS_PER_SECOND - 1) /
@@ -258,6 +262,7 @@ void server_stop(server *self) {
     if (self->api.openapi)
         openapi_cache_free(self->api.openapi);
     token_file_free(self->tokens);
+    signer_free(self->signer);
     if (self->pki)
         pki_close(self->pki);
     if (self->folder_lock >= 0)

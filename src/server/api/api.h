@@ -7,14 +7,12 @@
 
 #include "api/metrics.h"
 #include "api/openapi_routes.h"
-#include "auth/token_file.h"
 #include "http/http_server.h"
 #include "registry/registry.h"
 
 /* What the handlers share. It does not change while requests run. */
 typedef struct api {
     registry *registry;
-    const token_file *tokens; /* may be NULL */
     const http_server *http;
     metrics *metrics;
     openapi_cache *openapi;

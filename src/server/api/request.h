@@ -7,6 +7,9 @@
 #include "auth/authorize.h"
 #include "registry/status.h"
 
+#define PATH_OPENID_CONFIGURATION "/.well-known/openid-configuration"
+#define PATH_OPENID_KEYS "/openid/v1/jwks"
+
 typedef struct request {
     const api *api;
     exchange *exchange;
@@ -16,6 +19,7 @@ typedef struct request {
     json *query;
 
     user user;
+    const char *sender;    /* the name of who authenticated; `user` differs if they impersonate */
     access_request access; /* what it asks for */
     bool has_watch_prefix; /* the old /watch/ spelling */
     bool has_name_in_path; /* a list may have one from its field selector instead */
@@ -55,3 +59,5 @@ lw_error *serve_discovery(request *self);
 lw_error *serve_health(request *self);
 lw_error *serve_version(request *self);
 lw_error *serve_metrics(request *self);
+lw_error *serve_openid_configuration(request *self);
+lw_error *serve_openid_keys(request *self);

@@ -1,6 +1,7 @@
 #include "api/reply.h"
 #include "api/store_routes.h"
 #include "auth/authenticate.h"
+#include "auth/impersonate.h"
 #include "clock.h"
 #include "log.h"
 #include "names.h"
@@ -57,11 +58,18 @@ static const route verb_routes[] = {
 };
 
 static const route path_routes[] = {
-    {"/", serve_discovery},      {"/api", serve_discovery},
-    {"/apis", serve_discovery},  {"/healthz", serve_health},
-    {"/livez", serve_health},    {"/readyz", serve_health},
-    {"/version", serve_version}, {"/metrics", serve_metrics},
-    {"/openapi", serve_openapi}, {"/listwatch/v1/store", serve_store},
+    {"/", serve_discovery},
+    {"/api", serve_discovery},
+    {"/apis", serve_discovery},
+    {"/healthz", serve_health},
+    {"/livez", serve_health},
+    {"/readyz", serve_health},
+    {"/version", serve_version},
+    {"/metrics", serve_metrics},
+    {"/openapi", serve_openapi},
+    {"/listwatch/v1/store", serve_store},
+    {PATH_OPENID_KEYS, serve_openid_keys},
+    {PATH_OPENID_CONFIGURATION, serve_openid_configuration},
 };
 
 static const route *find_path_route(const char *path) {
@@ -164,6 +172,19 @@ static lw_error *route_resource(request *self) {
     return err ? err : found->serve(self);
 }
 
+static lw_error *route_if_allowed(request *self) {
+    if (impersonation_lacks_user(self->exchange))
+        return reply_text(self, HTTP_INTERNAL_ERROR,
+                          "groups, a uid or extras were requested without impersonating a user\n");
+    policy *policy = self->api->registry->policy;
+    lw_error *err = impersonate(&self->user, self->exchange, policy);
+    if (!err)
+        err = authorize(policy, &self->access);
+    if (err)
+        return err;
+    return self->access.path ? route_path(self) : route_resource(self);
+}
+
 static void account(const request *self, const lw_error *err, int64_t elapsed_us) {
     const access_request *access = &self->access;
 
@@ -190,10 +211,13 @@ static void account(const request *self, const lw_error *err, int64_t elapsed_us
                       : self->status == HTTP_UNAUTHORIZED || self->status == HTTP_FORBIDDEN
                           ? LOG_LEVEL_INFO
                           : LOG_LEVEL_DEBUG;
+    const char *user_name =
+        text_equal(self->sender, self->user.name)
+            ? self->sender
+            : arena_printf(self->arena, "%s as %s", self->sender, self->user.name);
     LOG_ENTRY(level, "request", LOG_TEXT("verb", access->verb), LOG_TEXT("path", self->path),
               LOG_NUMBER("status", self->status), LOG_NUMBER("us", elapsed_us),
-              LOG_TEXT("user", self->user.name),
-              LOG_TEXT("agent", request_header(self, "user-agent")),
+              LOG_TEXT("user", user_name), LOG_TEXT("agent", request_header(self, "user-agent")),
               LOG_TEXT("from", exchange_request(self->exchange)->peer_address),
               /* Other errors may quote the object, which may be a secret. */
               level >= LOG_LEVEL_INFO && err ? LOG_CAUSE(err) : (log_field){0}, {0});
@@ -205,11 +229,10 @@ void api_handle(exchange *exchange, void *context) {
 
     lw_error *err = request_parse(&self);
     if (!err)
-        err = authenticate(&self.user, exchange, self.api->tokens);
+        err = authenticate(&self.user, exchange, self.api->registry);
+    self.sender = self.user.name;
     if (!err)
-        err = authorize(&self.access);
-    if (!err)
-        err = self.access.path ? route_path(&self) : route_resource(&self);
+        err = route_if_allowed(&self);
     if (err)
         reply_error(&self, err);
 

@@ -6,6 +6,8 @@
 
 typedef struct record record;
 
+typedef void record_visitor(const record *each, void *context);
+
 record *record_ref(record *self);
 void record_unref(record *self);
 

@@ -43,14 +43,30 @@ size_t record_tree_count(const record_tree *self) {
     return self ? self->count : 0;
 }
 
-record *record_tree_get(const record_tree *self, const char *key) {
+static const record_tree *find_node(const record_tree *self, const char *key) {
     while (self) {
         int order = strcmp(key, record_key(self->record));
         if (order == 0)
-            return self->record;
+            return self;
         self = self->children[order > 0];
     }
     return NULL;
+}
+
+record *record_tree_get(const record_tree *self, const char *key) {
+    const record_tree *node = find_node(self, key);
+    return node ? node->record : NULL;
+}
+
+void record_tree_visit_difference(const record_tree *self, const record_tree *other,
+                                  record_visitor *visit, void *context) {
+    const record_tree *twin = self ? find_node(other, record_key(self->record)) : NULL;
+    if (twin == self)
+        return;
+    record_tree_visit_difference(self->children[LEFT], other, visit, context);
+    if (!twin || twin->record != self->record)
+        visit(self->record, context);
+    record_tree_visit_difference(self->children[RIGHT], other, visit, context);
 }
 
 record *record_tree_at(const record_tree *self, size_t rank) {

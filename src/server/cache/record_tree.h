@@ -20,6 +20,11 @@ record *record_tree_at(const record_tree *self, size_t rank);
 /* How many keys are below `key`. */
 size_t record_tree_rank(const record_tree *self, const char *key);
 
+/* Visits the records of `self` that `other` does not hold. It skips the parts that the two share.
+ */
+void record_tree_visit_difference(const record_tree *self, const record_tree *other,
+                                  record_visitor *visit, void *context);
+
 /* Takes the reference to `added`. Both hand over the record that had the key, or NULL. */
 record *record_tree_put(record_tree **self, record *added);
 record *record_tree_remove(record_tree **self, const char *key);

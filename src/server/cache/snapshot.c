@@ -37,6 +37,12 @@ int64_t snapshot_revision(const snapshot *self) {
     return self->revision;
 }
 
+void snapshot_visit_difference(const snapshot *self, const snapshot *other, record_visitor *visit,
+                               void *context) {
+    record_tree_visit_difference(self ? self->tree : NULL, other ? other->tree : NULL, visit,
+                                 context);
+}
+
 /* The earliest at hand that is not before `revision`, or NULL if that has not been reached. */
 static snapshot *nearest_snapshot(collection *source, int64_t revision) {
     pthread_mutex_lock(&source->lock);

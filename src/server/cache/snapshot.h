@@ -18,6 +18,11 @@ void snapshot_free(snapshot *self);
 
 int64_t snapshot_revision(const snapshot *self);
 
+/* Visits the records of `self` that `other` does not hold in that very version; NULL holds none.
+ * The cost goes by the changes between the two, not by their size. */
+void snapshot_visit_difference(const snapshot *self, const snapshot *other, record_visitor *visit,
+                               void *context);
+
 /* A walk through the records that match a filter. It visits only the filter's namespace, or its one
  * name. It may be copied, and needs no freeing; the snapshot and the filter must outlive it. */
 typedef struct scan {

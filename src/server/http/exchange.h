@@ -25,6 +25,7 @@ typedef struct http_request {
     /* From a client certificate that the trusted authorities signed and that is valid now. */
     const char *certificate_name;                 /* its common name, or NULL */
     const char *const *certificate_organizations; /* ends with NULL */
+    const char *certificate_id;                   /* X509SHA256= and its fingerprint */
     bool has_bad_certificate;                     /* one was sent that is not such a certificate */
 } http_request;
 

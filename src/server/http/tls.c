@@ -149,11 +149,21 @@ static bool read_subject(tls_peer *self, const X509_NAME *subject) {
     return true;
 }
 
+static bool read_id(tls_peer *self, const X509 *leaf) {
+    unsigned char fingerprint[SHA256_DIGEST_LENGTH];
+    if (!X509_digest(leaf, EVP_sha256(), fingerprint, NULL))
+        return false;
+    char *end = stpcpy(self->id, CERTIFICATE_ID_PREFIX);
+    for (size_t i = 0; i < sizeof fingerprint; i++)
+        end += snprintf(end, sizeof "ff", "%02x", fingerprint[i]);
+    return true;
+}
+
 /* A bad certificate is looked at again after a second, since it may only have been early. */
 static void judge(tls_peer *self, const SSL *tls, X509 *leaf, int64_t now) {
     int64_t expiry = verify_chain(tls, leaf, now);
-    bool is_good =
-        expiry > 0 && (self->organizations || read_subject(self, X509_get_subject_name(leaf)));
+    bool is_good = expiry > 0 && read_id(self, leaf) &&
+                   (self->organizations || read_subject(self, X509_get_subject_name(leaf)));
     self->is_bad = !is_good;
     self->verdict_expires = is_good ? expiry : now + 1;
 }
@@ -168,6 +178,7 @@ void tls_peer_identify(tls_peer *self, const SSL *tls, int64_t now_unix_us, http
     bool is_named = !self->is_bad && !text_is_empty(self->name);
     request->has_bad_certificate = self->is_bad;
     request->certificate_name = is_named ? self->name : NULL;
+    request->certificate_id = is_named ? self->id : NULL;
     request->certificate_organizations = is_named ? (const char *const *)self->organizations : none;
 }
 

@@ -3,7 +3,10 @@
 
 #include "http/http_server.h"
 
+#include <openssl/sha.h>
 #include <openssl/types.h>
+
+#define CERTIFICATE_ID_PREFIX "X509SHA256="
 
 lw_error *tls_context_new(SSL_CTX **out, const tls_identity *identity);
 
@@ -14,6 +17,7 @@ bool tls_chose_http2(const SSL *tls);
 typedef struct tls_peer {
     int64_t verdict_expires; /* in Unix seconds */
     bool is_bad;
+    char id[sizeof CERTIFICATE_ID_PREFIX + (size_t)2 * SHA256_DIGEST_LENGTH];
     char *name;
     char **organizations; /* ends with NULL; NULL until the certificate has been found good */
 } tls_peer;

@@ -37,6 +37,7 @@ static lw_error *create_object(outcome *out, operation *op, json *object) {
 
     const char *prefix = json_text_at(metadata, "generateName");
     op->name = json_text_at(metadata, "name");
+    op->is_post = true;
     if (*op->name || !*prefix)
         return storage_change(out, op, plan_creation, object);
 

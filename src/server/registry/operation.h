@@ -23,6 +23,7 @@ typedef struct operation {
     const user *user;
     const char *manager;
     bool is_dry_run;
+    bool is_post; /* the name comes from the object, not from the path */
     field_validation validation;
 
     json *warnings; /* strings for the client, or NULL */

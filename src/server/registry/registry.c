@@ -1,6 +1,7 @@
 #include "registry/registry.h"
 
 #include "alloc.h"
+#include "auth/policy.h"
 #include "registry/bootstrap.h"
 #include "registry/keeper.h"
 #include "registry/kinds/kinds.h"
@@ -53,6 +54,15 @@ static lw_error *serve_builtins(registry *self) {
     return err;
 }
 
+static policy *index_roles(registry *self) {
+    return policy_new((policy_sources){
+        .roles = registry_builtin(self, RBAC_GROUP, "roles")->collection,
+        .cluster_roles = registry_builtin(self, RBAC_GROUP, "clusterroles")->collection,
+        .bindings = registry_builtin(self, RBAC_GROUP, "rolebindings")->collection,
+        .cluster_bindings = registry_builtin(self, RBAC_GROUP, "clusterrolebindings")->collection,
+    });
+}
+
 lw_error *registry_open(registry **out, const registry_options *options) {
     registry *self = ALLOC(registry);
     self->options = *options;
@@ -62,6 +72,7 @@ lw_error *registry_open(registry **out, const registry_options *options) {
     list_init(&self->keepers);
 
     lw_error *err = serve_builtins(self);
+    self->policy = index_roles(self);
     if (!err)
         err = bootstrap(self);
     if (err)
@@ -75,6 +86,7 @@ void registry_close(registry *self) {
     if (!self)
         return;
     keepers_stop(self);
+    policy_free(self->policy);
     catalog_free(self->catalog);
     for (size_t i = 0; i < builtin_resource_count; i++) {
         if (self->builtins[i].collection)

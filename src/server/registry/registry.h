@@ -16,6 +16,8 @@ typedef struct registry_options {
     int port;        /* that the server listens on */
     bool is_exposed; /* it listens beyond loopback */
     int64_t event_lifetime_seconds;
+    const struct token_file *tokens; /* may be NULL */
+    struct signer *signer;           /* of service account tokens */
 } registry_options;
 
 typedef struct serving serving;
@@ -26,7 +28,9 @@ typedef struct registry {
     key_locks locks;
     resource *builtins; /* in the order of builtin_resources */
     list keepers;
-    serving *serving; /* the custom resources; see custom/serving.h */
+    struct policy *policy;
+    struct aggregator *aggregator; /* of cluster roles; its keeper owns it */
+    serving *serving;              /* the custom resources; see custom/serving.h */
 } registry;
 
 /* Suspends. Serves the built-in resources, and creates the objects that every cluster has. */

@@ -62,7 +62,7 @@ static lw_error *plan_creation(plan *out, operation *op, json *object) {
     *out = (plan){PLAN_PUT, object};
     lw_error *err = check_uid(op, json_text_at(object, "metadata.uid"), NULL);
     if (!err)
-        err = authorize(&access);
+        err = authorize(op->registry->policy, &access);
     return err ? err : admit(op, object, NULL);
 }
 

@@ -65,16 +65,16 @@ static void check_requirement(causes *found, const field_path *path, const json 
                    name_check_label_value);
 }
 
+void check_label_selector_at(causes *found, const field_path *path, const json *label_selector) {
+    check_labels(found, PATH_FIELD(path, "matchLabels"), json_get(label_selector, "matchLabels"));
+    JSON_EACH_ITEM(expression, json_get(label_selector, "matchExpressions"))
+        check_requirement(found, PATH_INDEX(PATH_FIELD(path, "matchExpressions"), expression_index),
+                          expression);
+}
+
 void check_label_selector(causes *found, const field_path *path, const json *object,
                           const char *key) {
-    const json *label_selector = json_get(object, key);
-    const field_path *own_path = PATH_FIELD(path, key);
-    check_labels(found, PATH_FIELD(own_path, "matchLabels"),
-                 json_get(label_selector, "matchLabels"));
-    JSON_EACH_ITEM(expression, json_get(label_selector, "matchExpressions"))
-        check_requirement(found,
-                          PATH_INDEX(PATH_FIELD(own_path, "matchExpressions"), expression_index),
-                          expression);
+    check_label_selector_at(found, PATH_FIELD(path, key), json_get(object, key));
 }
 
 void check_immutable(causes *found, const field_path *path, const json *object, const json *old,

@@ -18,6 +18,9 @@ void check_member_name(causes *found, const field_path *path, const json *object
 void check_label_selector(causes *found, const field_path *path, const json *object,
                           const char *key);
 
+/* For a selector that is no member of an object. `path` is its own. */
+void check_label_selector_at(causes *found, const field_path *path, const json *label_selector);
+
 /* `old` is the same part of the old object, or NULL on create. */
 void check_immutable(causes *found, const field_path *path, const json *object, const json *old,
                      const char *key);

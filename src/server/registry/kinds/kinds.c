@@ -2,6 +2,7 @@
 
 /* clang-format off */
 static const kind_rules *const all_rules[] = {
+    &access_review_rules,
     &autoscaler_v1_rules,
     &binding_rules,
     &cluster_role_binding_rules,
@@ -18,6 +19,7 @@ static const kind_rules *const all_rules[] = {
     &events_event_rules,
     &job_rules,
     &lease_rules,
+    &local_access_review_rules,
     &namespace_rules,
     &node_rules,
     &pod_rules,
@@ -29,8 +31,13 @@ static const kind_rules *const all_rules[] = {
     &role_rules,
     &runtime_class_rules,
     &secret_rules,
+    &self_access_review_rules,
+    &self_review_rules,
+    &self_rules_review_rules,
+    &service_account_rules,
     &service_rules,
     &stateful_set_rules,
+    &token_review_rules,
 };
 /* clang-format on */
 
