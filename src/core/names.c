@@ -85,3 +85,27 @@ const char *name_check_label_value(const char *value) {
         return "must be letters, digits, '-', '_' and '.', with a letter or digit at both ends";
     return NULL;
 }
+
+const char *name_check_port(const char *name) {
+    enum {
+        LONGEST_PORT_NAME = 15
+    };
+    if (strlen(name) > LONGEST_PORT_NAME)
+        return "must be no more than 15 characters";
+    if (name_check_dns_label(name) || strstr(name, "--") || !name[strspn(name, "0123456789-")])
+        return "must be lower-case letters and digits, at least one letter, with single dashes "
+               "between them";
+    return NULL;
+}
+
+const char *name_check_data_key(const char *name) {
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    if (strlen(name) > DNS_SUBDOMAIN_MAX_LENGTH)
+        return "must be no more than 253 characters";
+    if (!*name || name[strspn(name, allowed)])
+        return "must consist of letters, digits, '-', '_' or '.'";
+    if (strcmp(name, ".") == 0 || strncmp(name, "..", 2) == 0)
+        return "must not be '.' or start with '..'";
+    return NULL;
+}

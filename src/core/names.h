@@ -20,3 +20,7 @@ const char *name_check_path_segment(const char *name);
 /* A label's key: MyName, example.com/my_name */
 const char *name_check_qualified(const char *name);
 const char *name_check_label_value(const char *value);
+/* A port's name, as IANA has service names: http, my-port */
+const char *name_check_port(const char *name);
+/* A key of a ConfigMap or Secret, which may become a file's name: key.name, KEY_NAME */
+const char *name_check_data_key(const char *name);

@@ -156,6 +156,7 @@ static lw_error *open_objects(server *self) {
             .signer = self->signer,
             .port = http_server_port(self->http),
             .is_exposed = !http_server_is_loopback(self->http),
+            .allows_unenforced_admission = options->allows_unenforced_admission,
             .event_lifetime_seconds = (options->event_lifetime_ms + MILLISECONDS_PER_SECOND - 1) /
                                       MILLISECONDS_PER_SECOND,
         });

@@ -25,6 +25,7 @@ typedef struct server_options {
     int64_t bookmark_interval_ms;
     int64_t event_lifetime_ms;
     int64_t thread_count; /* 0: one a core */
+    bool allows_unenforced_admission;
 } server_options;
 
 /* Requests are being served, and the kubeconfigs are written, once it returns. */

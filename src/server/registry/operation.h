@@ -27,6 +27,7 @@ typedef struct operation {
     field_validation validation;
 
     json *warnings; /* strings for the client, or NULL */
+    json *claims;   /* what the hook `claim` has taken, for `release` */
 } operation;
 
 /* A write by the server itself, which may do anything. */

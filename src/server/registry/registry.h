@@ -12,9 +12,10 @@
 typedef struct registry_options {
     store *store;
     cache *cache;
-    loop *loop;      /* for work that no request asked for */
-    int port;        /* that the server listens on */
-    bool is_exposed; /* it listens beyond loopback */
+    loop *loop;                       /* for work that no request asked for */
+    int port;                         /* that the server listens on */
+    bool is_exposed;                  /* it listens beyond loopback */
+    bool allows_unenforced_admission; /* even then */
     int64_t event_lifetime_seconds;
     const struct token_file *tokens; /* may be NULL */
     struct signer *signer;           /* of service account tokens */

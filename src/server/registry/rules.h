@@ -2,7 +2,8 @@
  *
  * A write goes through the hooks in this order:
  *
- *     set_defaults, (managedFields), admit, prepare, validate, claim, (the store), after_write
+ *     set_defaults, (managedFields), admit, prepare, validate, claim, (the store), release,
+ *     after_write
  *
  * `old` is NULL on create. Objects are normalised, in the version of the request. `admit` to
  * `claim` run with the object's key locked, perhaps more than once, and for dry runs too. */
@@ -75,6 +76,9 @@ typedef struct kind_rules {
     void (*validate)(causes *found, operation *op, const json *object, const json *old);
     /* For an object that is valid. May suspend, change it, and refuse. */
     lw_error *(*claim)(operation *op, json *object, const json *old);
+    /* May suspend. After any write or deletion, even a failed one, with the key still locked: gives
+     * back what was claimed and is not in use. */
+    void (*release)(operation *op, const json *old);
     /* After a commit, before the reply; the key is unlocked. `object` is NULL after a deletion. */
     void (*after_write)(operation *op, const json *object, const json *old);
 

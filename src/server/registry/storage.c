@@ -155,6 +155,8 @@ lw_error *storage_change(outcome *out, operation *op, planner *decide, void *con
         last = (attempt){op, key, store_key};
         err = try_once(&last, decide, context);
     }
+    if (op->resource->rules->release)
+        op->resource->rules->release(op, last.current);
     key_lock_release(&lock);
     if (err)
         return err;

@@ -21,7 +21,7 @@ typedef lw_error *planner(plan *out, operation *op, const json *current, void *c
  * changed meanwhile. When it returns, the write is durable and in the cache; an answer that wrote
  * nothing, an error too, was made from an object that was current at some point during the call.
  *
- * It applies no rule of the kind, except for conversion and `after_write`. */
+ * It applies no rule of the kind, except for conversion, `release` and `after_write`. */
 lw_error *storage_change(outcome *out, operation *op, planner *decide, void *context);
 
 /* 0 if it has none; negative if it is no number. */

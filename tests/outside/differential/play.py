@@ -36,7 +36,9 @@ class Answer:
 
 def headers_that_matter(headers):
     result = {name: headers[name] for name in EXACT_HEADERS if name in headers}
-    return result | ({"Warning": "(text)"} if "Warning" in headers else {})
+    # What listwatch says of its own limits has no counterpart.
+    warnings = [text for text in headers.get_all("Warning", []) if "listwatch stores" not in text]
+    return result | ({"Warning": "(text)"} if warnings else {})
 
 
 def decoded(text):

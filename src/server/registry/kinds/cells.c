@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "selector.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -29,6 +30,19 @@ void cell_printf(json *cells, const char *format, ...) {
 
 void cell_integer(json *cells, int64_t value) {
     json_append(cells, json_new_integer(cells->arena, value));
+}
+
+void cell_boolean(json *cells, bool value) {
+    json_append(cells, json_new_boolean(cells->arena, value));
+}
+
+void cell_value_or(json *cells, const json *value, const char *otherwise) {
+    json_append(cells,
+                value ? json_clone(cells->arena, value) : json_new_text(cells->arena, otherwise));
+}
+
+void cell_length(json *cells, const json *collection) {
+    cell_integer(cells, (int64_t)json_count(collection));
 }
 
 void cell_name(json *cells, const json *object) {
@@ -105,4 +119,61 @@ const char *age_text(arena *arena, const char *time) {
     if (!timestamp_parse(time, &unix_us))
         return "<unknown>";
     return duration_text(arena, (clock_unix_us() - unix_us) / MICROSECONDS_PER_SECOND);
+}
+
+void append_printf(json *texts, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    json_append(texts, json_new_text(texts->arena, arena_vprintf(texts->arena, format, arguments)));
+    va_end(arguments);
+}
+
+json *sorted_once(const json *texts) {
+    json *set = json_new_object(texts->arena);
+    JSON_EACH_ITEM(text, texts)
+        json_append_member(set, json_text(text), text);
+    json_sort_members(set);
+    json *sorted = json_new_array(texts->arena);
+    JSON_EACH_MEMBER(member, set)
+        json_append(sorted, member->value);
+    return sorted;
+}
+
+const char *joined_text(const json *texts, const char *separator) {
+    return abridged_text(texts, separator, SIZE_MAX, 0);
+}
+
+const char *abridged_text(const json *texts, const char *separator, size_t most, size_t total) {
+    buffer text = {0};
+    for (size_t i = 0; i < json_count(texts) && i < most; i++)
+        buffer_printf(&text, "%s%s", i > 0 ? separator : "", json_text(json_item(texts, i)));
+    if (total > most)
+        buffer_printf(&text, " + %zu more...", total - most);
+    const char *result = arena_string(texts->arena, buffer_text(&text));
+    buffer_free(&text);
+    return result;
+}
+
+const char *lower_case(arena *arena, const char *text) {
+    char *copy = arena_string(arena, text);
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+const char *trimmed(arena *arena, const char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return arena_copy(arena, text, length);
+}
+
+json *item_of_type(const json *list, const char *type) {
+    JSON_EACH_ITEM(item, list) {
+        if (text_equal(json_text_at(item, "type"), type))
+            return item;
+    }
+    return NULL;
 }

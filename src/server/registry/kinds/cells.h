@@ -8,12 +8,19 @@
 #define AGE_COLUMN                                                                                 \
     { "Age" }
 #define CELL_NONE "<none>"
+#define CELL_UNKNOWN "<unknown>"
+#define CELL_UNSET "<unset>"
 
 void cell_text(json *cells, const char *text);
 /* `otherwise` if the text is empty. */
 void cell_text_or(json *cells, const char *text, const char *otherwise);
 void cell_printf(json *cells, const char *format, ...) LW_PRINTF(2, 3);
 void cell_integer(json *cells, int64_t value);
+void cell_boolean(json *cells, bool value);
+/* The value as it is; `otherwise` if it is absent. */
+void cell_value_or(json *cells, const json *value, const char *otherwise);
+/* The number of items or members. */
+void cell_length(json *cells, const json *collection);
 
 void cell_name(json *cells, const json *object);
 void cell_age(json *cells, const json *object);
@@ -31,3 +38,17 @@ const char *duration_text(arena *arena, int64_t seconds);
 
 /* Since an RFC 3339 time; <unknown> if it is none. */
 const char *age_text(arena *arena, const char *time);
+
+/* Making the text of a cell. `texts` is an array of strings. */
+
+void append_printf(json *texts, const char *format, ...) LW_PRINTF(2, 3);
+json *sorted_once(const json *texts);
+const char *joined_text(const json *texts, const char *separator);
+/* The first `most`, and then "+ 2 more..." if `total` is greater. */
+const char *abridged_text(const json *texts, const char *separator, size_t most, size_t total);
+
+const char *lower_case(arena *arena, const char *text);
+const char *trimmed(arena *arena, const char *text);
+
+/* The first condition or address of that type, or NULL. */
+json *item_of_type(const json *list, const char *type);

@@ -1,5 +1,6 @@
 #include "registry/kinds/checks.h"
 
+#include "quantity.h"
 #include "registry/metadata.h"
 
 #include <inttypes.h>
@@ -81,4 +82,62 @@ void check_immutable(causes *found, const field_path *path, const json *object, 
                      const char *key) {
     if (old)
         check_unchanged(found, PATH_FIELD(path, key), json_get(object, key), json_get(old, key));
+}
+
+void check_all_immutable(causes *found, const field_path *path, const json *object, const json *old,
+                         const char *const *members) {
+    if (!old)
+        return;
+    EACH_TEXT(member, members)
+        check_unchanged(found, PATH_FIELD(path, *member), json_at(object, *member),
+                        json_at(old, *member));
+}
+
+void check_each_name(causes *found, const field_path *path, const json *names, name_check *check) {
+    JSON_EACH_ITEM(name, names)
+        check_name(found, PATH_INDEX(path, name_index), json_text(name), check);
+}
+
+static bool counts_things(const char *resource_name) {
+    if (strchr(resource_name, '/'))
+        return !strstr(resource_name, "kubernetes.io/") &&
+               !text_starts_with(resource_name, "requests.");
+    return text_is_one_of(resource_name,
+                          TEXT_LIST("pods", "resourcequotas", "services", "replicationcontrollers",
+                                    "secrets", "configmaps", "persistentvolumeclaims",
+                                    "services.nodeports", "services.loadbalancers"));
+}
+
+void check_amount(causes *found, const field_path *path, const json_member *entry) {
+    quantity amount;
+    quantity_parse(&amount, json_text(entry->value));
+    if (amount.is_negative)
+        cause_invalid(found, path, entry->value, "must be greater than or equal to 0");
+    else if (amount.length > 0 && amount.exponent < 0 && counts_things(entry->key))
+        cause_invalid(found, path, entry->value, "must be an integer");
+}
+
+void check_positive_amount(causes *found, const field_path *path, const json *amount) {
+    quantity parsed;
+    quantity_parse(&parsed, json_text(amount));
+    if (parsed.is_negative || parsed.length == 0)
+        cause_invalid(found, path, amount, "must be greater than zero");
+}
+
+bool has_changed(const json *object, const json *old, const char *dotted_path) {
+    return !json_equals(json_at(object, dotted_path), json_at(old, dotted_path));
+}
+
+bool was_seen(hash_map *seen, const char *key) {
+    bool is_known = hash_map_get(seen, key);
+    hash_map_put(seen, key, seen);
+    return is_known;
+}
+
+json *annotation_of(const json *object, const char *name) {
+    return json_get(json_at(object, "metadata.annotations"), name);
+}
+
+bool is_annotated_true(const json *object, const char *name) {
+    return text_equal(json_text(annotation_of(object, name)), "true");
 }

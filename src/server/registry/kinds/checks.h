@@ -1,7 +1,10 @@
 /* Checks that many kinds make. `path` is that of `object`, and `key` is the member to check. */
 #pragma once
 
+#include "hash_map.h"
 #include "registry/causes.h"
+
+#define SPEC_PATH PATH_FIELD(NULL, "spec")
 
 /* Not absent, and no empty string or list. Returns whether it is there. */
 bool check_required(causes *found, const field_path *path, const json *object, const char *key);
@@ -24,3 +27,24 @@ void check_label_selector_at(causes *found, const field_path *path, const json *
 /* `old` is the same part of the old object, or NULL on create. */
 void check_immutable(causes *found, const field_path *path, const json *object, const json *old,
                      const char *key);
+/* The same for several dotted paths. */
+void check_all_immutable(causes *found, const field_path *path, const json *object, const json *old,
+                         const char *const *members);
+
+/* In these, `path` is that of the value itself. */
+
+void check_each_name(causes *found, const field_path *path, const json *names, name_check *check);
+/* An entry of a resource list: not negative, and whole if it counts things. */
+void check_amount(causes *found, const field_path *path, const json_member *entry);
+void check_positive_amount(causes *found, const field_path *path, const json *amount);
+
+/* Questions that checks ask. */
+
+bool has_changed(const json *object, const json *old, const char *dotted_path);
+
+/* Notes `key`, which must outlive `seen`, and returns whether it was there before. */
+bool was_seen(hash_map *seen, const char *key);
+
+/* NULL if there is none. */
+json *annotation_of(const json *object, const char *name);
+bool is_annotated_true(const json *object, const char *name);

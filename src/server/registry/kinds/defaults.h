@@ -6,3 +6,9 @@
 void default_text(json *object, const char *key, const char *value);
 void default_integer(json *object, const char *key, int64_t value);
 void default_boolean(json *object, const char *key, bool value);
+
+/* Removes the members at some dotted paths. */
+void drop_members(json *object, const char *const *paths);
+
+/* Unless the object has it already. */
+void add_finalizer(json *object, const char *finalizer);

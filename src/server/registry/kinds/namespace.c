@@ -1,4 +1,7 @@
+#include "registry/kinds/cells.h"
+#include "registry/kinds/checks.h"
 #include "registry/kinds/kinds.h"
+#include "registry/kinds/unenforced.h"
 
 static void set_defaults(json *namespace) {
     const char *name = json_text_at(namespace, "metadata.name");
@@ -14,6 +17,37 @@ static void prepare(operation *op, json *namespace, const json *old) {
     if (!old && !json_contains_text(json_at(namespace, "spec.finalizers"), "kubernetes"))
         json_append(json_ensure_array(namespace, "spec.finalizers"),
                     json_new_text(op->arena, "kubernetes"));
+
+    static const char label[] = "pod-security.kubernetes.io/enforce";
+    const json *level = json_get(json_at(namespace, "metadata.labels"), label);
+    if (level && !text_equal(json_text(level), "privileged") &&
+        !json_equals(level, json_get(json_at(old, "metadata.labels"), label)))
+        warn_unenforced(op, "the pod security level");
+}
+
+static void validate(causes *found, operation *op, const json *namespace, const json *old) {
+    const field_path *list_path = PATH_FIELD(SPEC_PATH, "finalizers");
+    JSON_EACH_ITEM(finalizer, json_at(namespace, "spec.finalizers")) {
+        const field_path *path = old ? PATH_INDEX(list_path, finalizer_index) : list_path;
+        const char *name = json_text(finalizer);
+        check_name(found, path, name, name_check_qualified);
+        if (!strchr(name, '/') &&
+            !text_is_one_of(name, TEXT_LIST("kubernetes", "orphan", "foregroundDeletion")))
+            cause_invalid_text(found, path, name, "must have a domain, as in example.com/name");
+    }
+
+    const char *phase = json_text_at(namespace, "status.phase");
+    const char *due = json_has(namespace, "metadata.deletionTimestamp") ? "Terminating" : "Active";
+    if (text_equal(op->subresource, "status") && !text_equal(phase, due))
+        cause_invalid_text(found, PATH_FIELD(NULL, "status.Phase"), phase,
+                           "must be Terminating once deletion has begun, and Active before");
+}
+
+static void fill_row(json *cells, const json *namespace, const resource *self) {
+    (void)self;
+    cell_name(cells, namespace);
+    cell_text(cells, json_text_at(namespace, "status.phase"));
+    cell_age(cells, namespace);
 }
 
 static lw_error *begin_deletion(operation *op, json *namespace) {
@@ -29,9 +63,7 @@ static bool holds_deletion(const json *namespace) {
 
 static void list_fixtures(json *objects, const registry *registry) {
     (void)registry;
-    for (const char *const *name =
-             TEXT_LIST("default", "kube-system", "kube-public", "kube-node-lease");
-         *name; name++)
+    EACH_TEXT(name, TEXT_LIST("default", "kube-system", "kube-public", "kube-node-lease"))
         json_append(objects, json_build(objects->arena, "{metadata: {name: %s}}", *name));
 }
 
@@ -45,6 +77,9 @@ const kind_rules namespace_rules = {
                                          {0}},
     .set_defaults = set_defaults,
     .prepare = prepare,
+    .validate = validate,
+    .columns = (const table_column[]){NAME_COLUMN, {"Status"}, AGE_COLUMN, {0}},
+    .fill_row = fill_row,
     .begin_deletion = begin_deletion,
     .holds_deletion = holds_deletion,
     .list_fixtures = list_fixtures,

@@ -9,9 +9,6 @@
 #define REQUIRED_TERMS "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED_TERMS "preferredDuringSchedulingIgnoredDuringExecution"
 
-/* A loop over a list that ends with NULL. `text` points to each entry in turn. */
-#define EACH_TEXT(text, list) for (const char *const *text = (list); *text; text++)
-
 extern const char *const pod_container_lists[];
 
 /* Init, ordinary and ephemeral containers. `*container_list` is the name of the list. */
