@@ -1,6 +1,6 @@
 /* Custom resources. This file keeps the catalog in line with the CRDs.
  *
- *   check_definition.c, check_schema.c   whether a CRD is valid
+ *   check_*.c                            whether a CRD is valid
  *   conditions.c, cleanup.c              its status, and its deletion
  *   definition.c, object_rules.c         the resources that it defines, and their rules
  *   structural.c, coerce.c, validate.c   its schema, and what that does to an object */

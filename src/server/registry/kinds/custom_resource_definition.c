@@ -1,4 +1,5 @@
 #include "log.h"
+#include "registry/custom/check_definition.h"
 #include "registry/custom/cleanup.h"
 #include "registry/custom/definition.h"
 #include "registry/custom/serving.h"
@@ -41,6 +42,12 @@ static void prepare(operation *op, json *crd, const json *old) {
         note_stored_version(crd);
 }
 
+static lw_error *claim(operation *op, json *crd, const json *old) {
+    if (!*op->subresource)
+        warn_about_definition(op, crd, old);
+    return NULL;
+}
+
 /* The server's own writes come from a sync, or are followed by one. */
 static void after_write(operation *op, const json *crd, const json *old) {
     (void)crd;
@@ -66,6 +73,8 @@ const kind_rules custom_resource_definition_rules = {
     .generation = TEXT_LIST("spec"),
     .set_defaults = set_defaults,
     .prepare = prepare,
+    .validate = check_definition,
+    .claim = claim,
     .after_write = after_write,
     .has_no_dependents = true,
     .begin_deletion = cleanup_begin,
