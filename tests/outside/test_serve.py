@@ -296,3 +296,12 @@ def test_metrics_count_requests_and_do_not_grow_with_what_clients_send(server):
     after = metrics(server)
     assert set(after) == set(before)
     assert creations(after) == creations(before) + 1
+
+
+def test_managed_fields_that_do_not_fit_are_dropped_unless_applied(server):
+    path = "/api/v1/namespaces/default/configmaps"
+    data = {f"{number:0200}": "" for number in range(12000)}
+    large = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data}
+    apply = {"Content-Type": "application/apply-patch+yaml"}
+    assert server.api.request("PATCH", f"{path}/a", large, apply, fieldManager="m").status == 413
+    assert "managedFields" not in server.api.create(path, large)["metadata"]

@@ -71,7 +71,9 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
         manager_without_ignored(manager, arena, shape_fields_of(arena, shape, configuration));
 
     json *after = shape_merge(arena, shape, before, configuration);
-    after = apply_prune(manager, after, &all, &earlier);
+    if (!text_equal(earlier.api_version, applier->api_version) ||
+        field_set_difference(arena, earlier.fields, applier->fields))
+        after = apply_prune(manager, after, &all, &earlier);
     change apply = change_of(arena, manager, before, after);
     if (apply.here.failed)
         return error_with_code(500, "", "a list of the stored object has an item without its keys");

@@ -4,6 +4,7 @@
 
 enum {
     MOST_OPERATIONS = 10000,
+    MOST_UNKNOWN_MEMBERS = 100,
     MOST_COPIED_BYTES = 3 * 1024 * 1024,
 };
 
@@ -242,7 +243,8 @@ json *patch_json_unknown_members(const json *operations) {
     json *paths = json_new_array(operations->arena);
     JSON_EACH_ITEM(operation, operations) {
         JSON_EACH_MEMBER(member, operation) {
-            if (!text_is_one_of(member->key, TEXT_LIST("op", "path", "from", "value")))
+            if (paths->length < MOST_UNKNOWN_MEMBERS &&
+                !text_is_one_of(member->key, TEXT_LIST("op", "path", "from", "value")))
                 json_append(
                     paths, json_new_text(paths->arena, arena_printf(paths->arena, "[%zu].%s",
                                                                     operation_index, member->key)));

@@ -24,6 +24,7 @@ typedef struct operation {
     const char *manager;
     bool is_dry_run;
     bool is_post; /* the name comes from the object, not from the path */
+    bool is_apply;
     field_validation validation;
 
     json *warnings; /* strings for the client, or NULL */

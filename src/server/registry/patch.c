@@ -69,6 +69,7 @@ static lw_error *edit_by_apply(json **out, operation *op, const json *current, v
 }
 
 lw_error *registry_patch(outcome *out, operation *op, patch_type type, document patch, bool force) {
+    op->is_apply = type == PATCH_APPLY;
     const update how = {
         .edit = type == PATCH_APPLY ? edit_by_apply : edit_by_patch,
         .context = &(patching){type, patch, force},

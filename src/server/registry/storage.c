@@ -75,6 +75,12 @@ static lw_error *encode(buffer *out, const attempt *self) {
         json_write(out, object);
     object_set_revision(object, self->read_revision);
 
+    /* Only an apply would rather fail than lose track of who owns what. */
+    if (out->length > LARGEST_OBJECT && !self->op->is_apply &&
+        json_remove(json_get(object, "metadata"), "managedFields")) {
+        out->length = 0;
+        return encode(out, self);
+    }
     if (out->length > LARGEST_OBJECT)
         return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
                                "the object would take %zu bytes, and the limit is %d", out->length,
