@@ -23,7 +23,7 @@ static const char *content_type(const request *self) {
 
 static lw_error *decode(document *out, arena *arena, bytes body, encoding encoding,
                         body_type type) {
-    out->duplicates = json_new_array(arena);
+    *out = (document){.duplicates = json_new_array(arena)};
     lw_error *err =
         encoding == ENCODING_JSON
             ? json_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
