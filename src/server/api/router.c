@@ -106,12 +106,20 @@ static bool fits_scope(const request *self) {
     return !has_namespace || text_equal(api->key_prefix, "/registry/namespaces/");
 }
 
+static bool is_reading(const request *self) {
+    return text_is_one_of(self->access.verb, TEXT_LIST("get", "list", "watch"));
+}
+
+static bool writes_across_namespaces(const request *self) {
+    return !is_reading(self) && self->resource->api->is_namespaced && !*self->access.namespace;
+}
+
 static bool allows_verb(const request *self, const char *const *verbs) {
     const access_request *access = &self->access;
-    bool is_reading = text_is_one_of(access->verb, TEXT_LIST("get", "list", "watch"));
-    if (!text_is_one_of(access->verb, verbs) || (is_reading && !text_equal(self->method, "GET")))
+    if (!text_is_one_of(access->verb, verbs) ||
+        (is_reading(self) && !text_equal(self->method, "GET")))
         return false;
-    if (!is_reading && self->resource->api->is_namespaced && !*access->namespace)
+    if (writes_across_namespaces(self))
         return false;
     if (text_equal(access->verb, "create"))
         return !self->has_name_in_path || *access->subresource;
@@ -141,10 +149,15 @@ static lw_error *route_resource(request *self) {
     if (!self->resource)
         return reply_no_such_resource(self);
 
+    bool is_custom = resource_is_custom(self->resource);
+    if (is_custom && (!fits_scope(self) || writes_across_namespaces(self)))
+        return reply_no_such_page(self);
     if (self->resource->warning)
         reply_add_warnings(self, json_build(self->arena, "[%s]", self->resource->warning));
 
     const api_subresource *part = resource_find_subresource(self->resource, access->subresource);
+    if (is_custom && *access->subresource && !part)
+        return status_not_found(subject_of(self->resource->api, access->name));
     if (!fits_scope(self) || (*access->subresource && !part))
         return status_no_such_path();
     if (text_is_one_of(access->subresource,

@@ -53,7 +53,7 @@ static lw_error *validate(operation *op, const json *object, const json *old) {
     metadata_validate(&found, op, object, old);
     if (op->resource->rules->validate)
         op->resource->rules->validate(&found, op, object, old);
-    return causes_to_error(&found, (subject){api->group, api->kind, op->name});
+    return causes_to_error(&found, (subject){api->group, json_text_at(object, "kind"), op->name});
 }
 
 lw_error *admit(operation *op, json *object, const json *old) {

@@ -103,7 +103,8 @@ static bool check_selectable_field(causes *found, const field_path *path, const 
 static void check_selectable_fields(causes *found, const field_path *path, const json *fields,
                                     const json *root) {
     if (fields && !root) {
-        cause_invalid_text(found, path, "", "may only be set together with a schema");
+        cause_invalid_text(found, path, "",
+                           "must be the same in all versions if the schema is, and only then");
         return;
     }
     json *seen = json_new_object(found->arena);
@@ -158,7 +159,8 @@ static void check_version(causes *found, const field_path *spec, const json *ver
         check_column(found, PATH_INDEX(columns, column_index), column);
     if (index == 0 || !shared.fields || !shared.schema)
         check_selectable_fields(found, PATH_FIELD(shared.fields ? spec : own, "selectableFields"),
-                                json_get(version, "selectableFields"), root);
+                                json_get(version, "selectableFields"),
+                                shared.fields == shared.schema ? root : NULL);
 }
 
 void check_versions(causes *found, const field_path *spec_path, const json *versions) {

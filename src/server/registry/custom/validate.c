@@ -117,8 +117,6 @@ static void check_type(validator *self, const structural *node, const json *valu
                 node->type == VALUE_INT_OR_STRING ? "integer,string"
                                                   : json_text_at(node->source, "type"),
                 names[value->type]);
-    if (node->type == VALUE_INTEGER && value->type == JSON_REAL)
-        refuse_at_root(self, path, "must be a 64-bit integer");
 }
 
 static void check_choices(validator *self, const json *choices, const json *value,
