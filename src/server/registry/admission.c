@@ -4,17 +4,21 @@
 #include "registry/conform.h"
 #include "registry/metadata.h"
 
-/* The paths that a write through this subresource leaves as they are. May be NULL. */
-static const char *const *kept_paths(const resource *target, const char *subresource) {
+/* What a write through this subresource leaves as it is. Its lists may be NULL. */
+static partial_update find_partial(const operation *op) {
     static const char *const spec[] = {"spec", NULL};
     static const char *const status[] = {"status", NULL};
-    for (const partial_update *part = target->rules->partials; part && part->subresource; part++) {
-        if (text_equal(part->subresource, subresource))
-            return part->kept;
+    const partial_update *part = op->resource->rules->partials;
+    for (; part && part->subresource; part++) {
+        if (text_equal(part->subresource, op->subresource))
+            return (partial_update){.kept = part->kept,
+                                    .unowned = part->unowned ? part->unowned : part->kept};
     }
-    if (text_equal(subresource, "status"))
-        return spec;
-    return resource_find_subresource(target, "status") ? status : NULL;
+    if (text_equal(op->subresource, "status"))
+        return (partial_update){.kept = spec, .unowned = spec};
+    if (resource_find_subresource(op->resource, "status"))
+        return (partial_update){.kept = status, .unowned = status};
+    return (partial_update){0};
 }
 
 static void copy_path(json *object, const json *from, const char *path) {
@@ -27,8 +31,7 @@ static void copy_path(json *object, const json *from, const char *path) {
 
 static void put_back_kept_parts(const operation *op, json *object, const json *old) {
     if (old) {
-        for (const char *const *path = kept_paths(op->resource, op->subresource); path && *path;
-             path++)
+        for (const char *const *path = find_partial(op).kept; path && *path; path++)
             copy_path(object, old, *path);
     } else if (resource_find_subresource(op->resource, "status") &&
                !op->resource->rules->keeps_status_on_create) {
@@ -48,7 +51,7 @@ static void set_generation(const kind_rules *rules, json *object, const json *ol
 }
 
 static lw_error *validate(operation *op, const json *object, const json *old) {
-    const api_resource *api = op->resource->api;
+    const api_resource *api = op->resource->stored_as ? op->resource->stored_as : op->resource->api;
     causes found = {op->arena};
     metadata_validate(&found, op, object, old);
     if (op->resource->rules->validate)
@@ -122,7 +125,7 @@ field_manager admission_field_manager(const operation *op) {
         .api_version = type.api_version,
         .subresource = op->subresource,
         .schema = type.schema,
-        .ignored_paths = type.is_own ? kept_paths(op->resource, op->subresource) : NULL,
+        .ignored_paths = type.is_own ? find_partial(op).unowned : NULL,
         .now_unix_us = clock_unix_us(),
         .convert = type.is_own ? convert : NULL,
         .context = op,

@@ -44,6 +44,7 @@ static lw_error *serve_builtins(registry *self) {
     for (size_t i = 0; i < builtin_resource_count; i++) {
         self->builtins[i].api = &builtin_resources[i];
         self->builtins[i].rules = rules_of_builtin(&builtin_resources[i]);
+        self->builtins[i].warning = self->builtins[i].rules->deprecation;
     }
     lw_error *err = NULL;
     for (size_t i = 0; i < builtin_resource_count && !err; i++) {

@@ -22,8 +22,8 @@ typedef struct scale_paths {
 /* A subresource whose body is the whole object, of which a write changes only part. */
 typedef struct partial_update {
     const char *subresource;
-    const char *const
-        *kept; /* dotted paths that stay as they were, and that the writer never owns */
+    const char *const *kept;    /* dotted paths that stay as they were */
+    const char *const *unowned; /* that the writer never comes to own; NULL for the same */
 } partial_update;
 
 /* A POST that stores no object of its own kind: a binding, an eviction, a review. */
@@ -96,6 +96,7 @@ typedef struct kind_rules {
     bool (*holds_deletion)(const json *object);
 
     /* Reading. */
+    const char *deprecation; /* a warning for every request */
     const selectable_field *fields;
     const field_alias *field_aliases; /* for a version that is stored as another */
     const table_column *columns;      /* NULL for the name and the time of creation */

@@ -88,9 +88,11 @@ static void check_metric(causes *found, const field_path *path, const json *metr
         cause_invalid(found, PATH_FIELD(target_path, "type"), json_get(target, "type"),
                       "must be either Utilization, Value, or AverageValue");
     check_range(found, target_path, target, "averageUtilization", 1, INT64_MAX);
-    if (json_has(target, "averageValue"))
-        check_positive_amount(found, PATH_FIELD(target_path, "averageValue"),
-                              json_get(target, "averageValue"));
+    EACH_TEXT(amount, TEXT_LIST("value", "averageValue")) {
+        if (json_has(target, *amount))
+            check_positive_amount(found, PATH_FIELD(target_path, *amount),
+                                  json_get(target, *amount));
+    }
     if (json_has(source, "metric")) {
         check_required(found, PATH_FIELD(source_path, "metric"), json_get(source, "metric"),
                        "name");
@@ -117,6 +119,8 @@ static void check_scaling_rules(causes *found, const field_path *path, const jso
 
 static void validate(causes *found, operation *op, const json *autoscaler, const json *old) {
     (void)old;
+    if (*op->subresource)
+        return;
     const json *spec = json_get(as_v2(op->resource, autoscaler), "spec");
     int64_t least = json_integer_at(spec, "minReplicas", 1);
     check_range(found, SPEC_PATH, spec, "minReplicas", 1, INT64_MAX);
@@ -124,7 +128,11 @@ static void validate(causes *found, operation *op, const json *autoscaler, const
     EACH_TEXT(key, TEXT_LIST("kind", "name"))
         check_required(found, PATH_FIELD(SPEC_PATH, "scaleTargetRef"),
                        json_get(spec, "scaleTargetRef"), *key);
-    JSON_EACH_ITEM(metric, json_get(spec, "metrics"))
+    const json *metrics = json_get(spec, "metrics");
+    if (least == 0 && !item_of_type(metrics, "Object") && !item_of_type(metrics, "External"))
+        cause_forbidden(found, PATH_FIELD(SPEC_PATH, "metrics"),
+                        "scaling to zero takes an Object or External metric");
+    JSON_EACH_ITEM(metric, metrics)
         check_metric(found, PATH_INDEX(PATH_FIELD(SPEC_PATH, "metrics"), metric_index), metric);
     JSON_EACH_MEMBER(rules, json_get(spec, "behavior"))
         check_scaling_rules(found, PATH_FIELD(PATH_FIELD(SPEC_PATH, "behavior"), rules->key),

@@ -25,6 +25,7 @@ static void fill_row(json *cells, const json *component, const resource *self) {
 const kind_rules component_status_rules = {
     .group = "",
     .kind = "ComponentStatus",
+    .deprecation = "v1 ComponentStatus is deprecated in v1.19+",
     .columns = (const table_column[]){NAME_COLUMN, {"Status"}, {"Message"}, {"Error"}, {0}},
     .fill_row = fill_row,
     .compute_items = compute_items,

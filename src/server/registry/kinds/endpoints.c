@@ -84,6 +84,7 @@ const kind_rules endpoints_rules = {
     .creates_on_update = true,
     .set_defaults = set_endpoints_defaults,
     .validate = validate_endpoints,
+    .deprecation = "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
     .columns = (const table_column[]){NAME_COLUMN, {"Endpoints"}, AGE_COLUMN, {0}},
     .fill_row = fill_endpoints_row,
 };

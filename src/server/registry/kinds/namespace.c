@@ -72,7 +72,7 @@ const kind_rules namespace_rules = {
     .kind = "Namespace",
     .check_name = name_check_dns_label,
     .fields = (const selectable_field[]){{"status.phase"}, {0}},
-    .partials = (const partial_update[]){{"", TEXT_LIST("spec", "status")},
+    .partials = (const partial_update[]){{"", TEXT_LIST("spec", "status"), TEXT_LIST("status")},
                                          {"finalize", TEXT_LIST("status")},
                                          {0}},
     .set_defaults = set_defaults,

@@ -34,6 +34,17 @@ static void set_defaults(json *volume) {
     default_text(json_get(volume, "status"), "phase", "Pending");
 }
 
+static void warn_of_deprecated(operation *op, const json *spec) {
+    EACH_TEXT(source, TEXT_LIST("cephfs", "glusterfs", "photonPersistentDisk", "rbd", "scaleIO",
+                                "storageos")) {
+        if (json_has(spec, *source))
+            operation_warn(op, "spec.%s: deprecated; Kubernetes no longer has this plugin",
+                           *source);
+    }
+    if (text_at_is(spec, "persistentVolumeReclaimPolicy", "Recycle"))
+        operation_warn(op, "spec.persistentVolumeReclaimPolicy: Recycle is deprecated");
+}
+
 static void prepare(operation *op, json *volume, const json *old) {
     static const char since[] = "lastPhaseTransitionTime";
     json *status = json_get(volume, "status");
@@ -42,6 +53,8 @@ static void prepare(operation *op, json *volume, const json *old) {
         add_finalizer(volume, "kubernetes.io/pv-protection");
         json_set_text(status, "phase", "Pending");
     }
+    if (!*op->subresource)
+        warn_of_deprecated(op, json_get(volume, "spec"));
     if (!json_has(status, since) || !has_changed(status, before, since))
         json_set(status, since,
                  has_changed(status, before, "phase") ? json_now(op->arena)

@@ -170,7 +170,9 @@ static void prepare(operation *op, json *service, const json *old) {
         drop_leftovers(spec, old_spec);
     if (!service_is(spec, "LoadBalancer"))
         json_remove(json_at(service, "status.loadBalancer"), "ingress");
-    if (!service_is(spec, "ExternalName"))
+    if (service_is(spec, "ExternalName"))
+        json_remove(spec, "internalTrafficPolicy");
+    else
         choose_families(spec, old_spec);
 }
 

@@ -193,7 +193,8 @@ static lw_error *try_to_claim(bool *is_won, operation *op, const char *key) {
 static lw_error *claim_any(const char **out, operation *op, const pool *from, const char *what) {
     uint32_t high = from->size - from->low;
     uint32_t start = 0;
-    RAND_bytes((unsigned char *)&start, sizeof start);
+    if (!op->is_dry_run) /* which always gives the same answer */
+        RAND_bytes((unsigned char *)&start, sizeof start);
     for (uint32_t tries = 0; tries < from->size; tries++) {
         uint32_t index = tries < high ? from->low + (start % high + tries) % high : tries - high;
         bool is_won = false;

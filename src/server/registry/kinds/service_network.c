@@ -34,6 +34,7 @@ static void fill_address_row(json *cells, const json *address, const resource *s
         cells, "%s%s%s/%s", lower_case(cells->arena, json_text_at(parent, "resource")),
         *group ? "." : "", group,
         object_key(cells->arena, json_text_at(parent, "namespace"), json_text_at(parent, "name")));
+    cell_age(cells, address); /* which has no column, in Kubernetes either */
 }
 
 const kind_rules ip_address_rules = {

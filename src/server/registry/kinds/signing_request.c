@@ -64,7 +64,7 @@ static bool asks_to_be_master(const json *request) {
     return is_master;
 }
 
-static lw_error *admit_request(operation *op, json *request, const json *old) {
+static lw_error *check_permission(operation *op, json *request, const json *old) {
     const char *signer = json_text_at(old ? old : request, "spec.signerName");
     if (!old && text_equal(signer, "kubernetes.io/kube-apiserver-client") &&
         asks_to_be_master(request))
@@ -194,12 +194,14 @@ const kind_rules signing_request_rules = {
     .group = GROUP,
     .kind = "CertificateSigningRequest",
     .check_name = name_check_path_segment,
-    .partials = (const partial_update[]){{"", TEXT_LIST("spec", "status")},
-                                         {"approval", TEXT_LIST("spec", CERTIFICATE)},
-                                         {0}},
-    .admit = admit_request,
+    .partials =
+        (const partial_update[]){{"", TEXT_LIST("spec", "status")},
+                                 {"status", TEXT_LIST("spec"), TEXT_LIST("spec", CONDITIONS)},
+                                 {"approval", TEXT_LIST("spec", CERTIFICATE)},
+                                 {0}},
     .prepare = prepare,
     .validate = validate,
+    .claim = check_permission,
     .fields = (const selectable_field[]){{"spec.signerName"}, {0}},
     .columns = (const table_column[]){NAME_COLUMN,
                                       AGE_COLUMN,

@@ -178,20 +178,11 @@ static void validate_capacity(causes *found, operation *op, const json *capacity
     check_all_immutable(found, NULL, capacity, old, TEXT_LIST("nodeTopology", "storageClassName"));
 }
 
-static void fill_capacity_row(json *cells, const json *capacity, const resource *self) {
-    (void)self;
-    cell_name(cells, capacity);
-    cell_text(cells, json_text_at(capacity, "storageClassName"));
-    cell_value_or(cells, json_get(capacity, "capacity"), CELL_UNSET);
-}
-
 const kind_rules csi_capacity_rules = {
     .group = GROUP,
     .kind = "CSIStorageCapacity",
     .needs_version = true,
     .validate = validate_capacity,
-    .columns = (const table_column[]){NAME_COLUMN, {"StorageClassName"}, {"Capacity"}, {0}},
-    .fill_row = fill_capacity_row,
 };
 
 static void set_attachment_defaults(json *attachment) {

@@ -25,7 +25,7 @@ static const resource *storage_classes(const operation *op) {
     return registry_builtin(op->registry, "storage.k8s.io", "storageclasses");
 }
 
-static lw_error *admit_growth(operation *op, json *claim, const json *old) {
+static lw_error *check_growth(operation *op, json *claim, const json *old) {
     if (!old || *op->subresource ||
         compare_quantities(json_at(claim, SIZE), json_at(old, SIZE)) <= 0)
         return NULL;
@@ -194,9 +194,9 @@ const kind_rules volume_claim_rules = {
     .group = "",
     .kind = "PersistentVolumeClaim",
     .set_defaults = set_defaults,
-    .admit = admit_growth,
     .prepare = prepare,
     .validate = validate,
+    .claim = check_growth,
     .returns_deleted = true,
     .columns = columns,
     .fill_row = fill_row,

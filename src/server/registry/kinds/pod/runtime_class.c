@@ -12,6 +12,7 @@ static void fill_row(json *cells, const json *class, const resource *self) {
 const kind_rules runtime_class_rules = {
     .group = "node.k8s.io",
     .kind = "RuntimeClass",
+    .allows_bare_finalizers = true,
     .creates_on_update = true,
     .needs_version = true,
     .columns = (const table_column[]){NAME_COLUMN, {"Handler"}, AGE_COLUMN, {0}},
