@@ -1,4 +1,4 @@
-/* All of liblistwatch. */
+/* All of liblistwatch but typed.h, which is large. */
 #ifndef LISTWATCH_LISTWATCH_H
 #define LISTWATCH_LISTWATCH_H
 
@@ -11,10 +11,13 @@
 #include <listwatch/handler.h>
 #include <listwatch/informer.h>
 #include <listwatch/keys.h>
+#include <listwatch/metadata.h>
 #include <listwatch/object.h>
 #include <listwatch/queue.h>
 #include <listwatch/recorder.h>
 #include <listwatch/rest.h>
+#include <listwatch/selector.h>
+#include <listwatch/units.h>
 #include <listwatch/version.h>
 #include <listwatch/watch.h>
 
