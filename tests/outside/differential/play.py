@@ -69,6 +69,9 @@ class Player:
                 if step.method == "COMPACT":
                     self.cluster.compact()
                     self.answers.append(Answer(200, {}, None))
+                elif step.method == "SETTLE":
+                    self.cluster.settle_roles()
+                    self.answers.append(Answer(200, {}, None))
                 elif step.method == "WATCH":
                     watch = open_watches.enter_context(self.open_watch(step))
                     self.answers.append(

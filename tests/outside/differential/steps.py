@@ -90,6 +90,11 @@ def compact():
     return Step("COMPACT", "")
 
 
+def settle():
+    """Waits until the roles and bindings written so far are in force."""
+    return Step("SETTLE", "")
+
+
 def merged(target, changes):
     """RFC 7386."""
     if not isinstance(changes, dict):

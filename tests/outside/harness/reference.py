@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from .api import Json
-from .cluster import Cluster
+from .cluster import Cluster, unique_name
 from .peers import peer
 from .process import Process, free_port, run
 from .wait import PATIENCE, wait_until
@@ -79,6 +79,26 @@ class Reference(Cluster):
         """Compacts etcd. Only Events show it at once: all other kinds are served from a cache."""
         revision = self.etcd.call("kv/range", {"key": "AA=="})["header"]["revision"]
         self.etcd.call("kv/compaction", {"revision": revision, "physical": True})
+
+    def settle_roles(self) -> None:
+        """Waits until its authorizer, which lags, has seen a new object of each RBAC kind."""
+        name = unique_name("marker")
+        named = {"metadata": {"name": name}}
+        for kind, scope in [("Role", "/namespaces/default"), ("ClusterRole", "")]:
+            path = f"/apis/rbac.authorization.k8s.io/v1{scope}/{kind.lower()}"
+            rules = [{"verbs": [kind], "apiGroups": [""], "resources": ["markers"]}]
+            subjects = [{"kind": "User", "name": name}]
+            self.api.create(f"{path}s", named | {"rules": rules})
+            role = {"kind": kind, "name": name}
+            self.api.create(f"{path}bindings", named | {"roleRef": role, "subjects": subjects})
+
+        def is_allowed(verb: str) -> bool:
+            question = {"verb": verb, "resource": "markers", "namespace": "default"}
+            review = {"spec": {"user": name, "resourceAttributes": question}}
+            answer = self.api.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
+            return bool(answer["status"]["allowed"])
+
+        wait_until(lambda: is_allowed("Role") and is_allowed("ClusterRole"), "roles to settle")
 
     def _arguments(self, port: int) -> list[object]:
         return [

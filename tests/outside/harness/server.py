@@ -80,6 +80,9 @@ class Listwatch(Cluster):
         """Forgets all history before the current revision."""
         self.api.request("POST", "/listwatch/v1/store/compact").ok()
 
+    def settle_roles(self) -> None:
+        """There is nothing to wait for: a role is in force once its write is acknowledged."""
+
     def _is_serving(self) -> bool:
         self.check_alive()
         return self.kubeconfig.exists()
