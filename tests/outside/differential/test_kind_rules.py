@@ -71,6 +71,7 @@ test_data = table(
         "types",
         *map(secret, ["tls", "basic-auth", "ssh-auth", "dockercfg", "service-account-token"]),
         secret("basic-auth", password=""),
+        secret("tls", **{"tls.crt": "a", "tls.key": "b"}),
         *(secret("dockerconfigjson", **{".dockerconfigjson": text}) for text in ("{}", "[]", "x")),
     ),
     *(
@@ -121,6 +122,14 @@ test_cluster = table(
         status(nodeInfo={"osImage": "a"}, conditions=[{"type": "Ready", "status": "True"}]),
     ),
     creating("v1/namespaces", "finalizers", *(spec(finalizers=[f]) for f in ("a", "a.b/c", "a b"))),
+    creating(
+        "v1/namespaces",
+        "pod security",
+        *(
+            meta(labels={"pod-security.kubernetes.io/enforce": level})
+            for level in ("x", "baseline")
+        ),
+    ),
     row(
         "namespaces: life cycle",
         create(NAMESPACE.collection, NAMESPACE.object()),
@@ -272,7 +281,7 @@ test_storage = table(
     creating(
         CLAIMS,
         "spec",
-        *map(size, [None, "0", "-1"]),
+        *map(size, [None, "0", "-1", "1500m"]),
         *(spec(accessModes=m) for m in (None, ["x"], ["ReadWriteOncePod", "ReadOnlyMany"])),
         spec(volumeMode="x", storageClassName="A", selector={"matchLabels": {"a b": ""}}),
         *(spec(dataSource=source) for source in (SNAPSHOT, POPULATOR)),

@@ -29,6 +29,8 @@ def test_the_table_has_every_stored_kind(reference):
 
 
 def life(kind):
+    # The reference stores a new claim without its phase, so no first update of one is a no-op.
+    first_change = meta(annotations={"a": "b"}) if kind.kind == "PersistentVolumeClaim" else {}
     return row(
         kind.id,
         create(kind.collection, kind.object()),
@@ -37,7 +39,7 @@ def life(kind):
         get(kind.collection, **OURS),
         get(kind.everywhere, **OURS),
         watch(kind.collection, events=3, resourceVersion="<0.version>", **OURS),
-        put(kind.item, Edited(2), must_succeed=True),
+        put(kind.item, Edited(2, first_change), must_succeed=True),
         put(kind.item, Edited(-1, meta(labels={"tier": "web"})), must_succeed=True),
         put(kind.item, Edited(2, meta(labels={"tier": "stale"}))),
         patch(kind.item, kind.change, must_succeed=True),

@@ -15,6 +15,9 @@ EXTERNAL = {"type": "ExternalName", "externalName": "db.example.com"}
 LOCAL = {"type": "LoadBalancer", "externalTrafficPolicy": "Local"}
 DNS = [{"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP"}]
 
+RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
+HINTS = "service.kubernetes.io/topology-aware-hints"
+
 new = partial(creating, "v1/services")
 changed = partial(changing, "v1/services")
 
@@ -79,6 +82,18 @@ test_creation = table(
             "headless": {"clusterIP": "None", "selector": {"app": "web"}},
             "headless without a selector": {"clusterIP": "None"},
         }.items()
+    ),
+    new(
+        "annotations and spellings",
+        *(
+            meta(annotations={RANGES: text})
+            | spec(type="LoadBalancer", allocateLoadBalancerNodePorts=False)
+            for text in (" ", "192.0.2.0/24, ::/0", "192.0.2.0/24,")
+        ),
+        meta(annotations={RANGES: ""}),
+        meta(annotations={HINTS: "auto"}),
+        meta(annotations={HINTS: "auto", "service.kubernetes.io/topology-mode": "other"}),
+        *(spec(externalIPs=[ip]) for ip in ("192.0.2.01", "::ffff:192.0.2.1", "2001:DB8::1")),
     ),
     new(
         "traffic",

@@ -85,6 +85,18 @@ bool network_contains(const network *self, const network *inner) {
     return is_inside;
 }
 
+uint32_t ipv4_number(const network *address) {
+    uint32_t number = 0;
+    for (int i = 0; i < IPV4_BITS / 8; i++)
+        number = number << 8 | address->bytes[i];
+    return number;
+}
+
+const char *ipv4_text(arena *arena, uint32_t number) {
+    return arena_printf(arena, "%u.%u.%u.%u", number >> 24, number >> 16 & UINT8_MAX,
+                        number >> 8 & UINT8_MAX, number & UINT8_MAX);
+}
+
 const char *address_family(const char *text) {
     network address;
     if (!address_parse(&address, text))

@@ -25,6 +25,9 @@ bool network_parse(network *out, const char *text);
 
 bool network_contains(const network *self, const network *inner);
 
+uint32_t ipv4_number(const network *address);
+const char *ipv4_text(arena *arena, uint32_t number);
+
 /* "IPv4", "IPv6", or "" if `text` is no address. */
 const char *address_family(const char *text);
 

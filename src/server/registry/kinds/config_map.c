@@ -5,6 +5,9 @@
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
 
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
 enum {
     MOST_DATA_BYTES = 1024 * 1024
 };
@@ -136,13 +139,48 @@ static void check_keys_of_type(causes *found, const json *secret) {
     }
 }
 
+/* An encrypted key is never opened: deriving its cipher key could take any time. */
+static int no_password(char *out, int size, int is_writing, void *context) {
+    (void)out;
+    (void)size;
+    (void)is_writing;
+    (void)context;
+    return -1;
+}
+
+static BIO *open_entry(const json *secret, const char *key) {
+    buffer plain = {0};
+    base64_decode(&plain, bytes_of(json_text(json_get(json_get(secret, "data"), key))),
+                  BASE64_PADDED);
+    BIO *source = BIO_new(BIO_s_mem());
+    BIO_write(source, buffer_text(&plain), (int)plain.length);
+    buffer_free(&plain);
+    return source;
+}
+
+static bool holds_key_pair(const json *secret) {
+    BIO *certificate_text = open_entry(secret, "tls.crt");
+    BIO *key_text = open_entry(secret, "tls.key");
+    X509 *certificate = PEM_read_bio_X509(certificate_text, NULL, no_password, NULL);
+    EVP_PKEY *key = certificate ? PEM_read_bio_PrivateKey(key_text, NULL, no_password, NULL) : NULL;
+    bool is_pair = key && X509_check_private_key(certificate, key) == 1;
+    ERR_clear_error();
+    EVP_PKEY_free(key);
+    X509_free(certificate);
+    BIO_free(key_text);
+    BIO_free(certificate_text);
+    return is_pair;
+}
+
 static void validate_secret(causes *found, operation *op, const json *secret, const json *old) {
-    (void)op;
     check_immutable(found, NULL, secret, old, "type");
     check_frozen(found, secret, old);
     if (check_entries(found, secret, "data", decoded_size) > MOST_DATA_BYTES)
         cause_too_long(found, DATA_PATH, MOST_DATA_BYTES);
     check_keys_of_type(found, secret);
+    if (!found->list && text_equal(json_text_at(secret, "type"), "kubernetes.io/tls") &&
+        !holds_key_pair(secret))
+        operation_warn(op, "tls.crt and tls.key are not a certificate and its key in PEM");
 }
 
 static void fill_secret_row(json *cells, const json *secret, const resource *self) {

@@ -3,6 +3,8 @@
 #include "registry/kinds/kinds.h"
 #include "registry/kinds/unenforced.h"
 
+#define POD_SECURITY "pod-security.kubernetes.io/"
+
 static void set_defaults(json *namespace) {
     const char *name = json_text_at(namespace, "metadata.name");
     if (*name)
@@ -18,14 +20,27 @@ static void prepare(operation *op, json *namespace, const json *old) {
         json_append(json_ensure_array(namespace, "spec.finalizers"),
                     json_new_text(op->arena, "kubernetes"));
 
-    static const char label[] = "pod-security.kubernetes.io/enforce";
+    static const char label[] = POD_SECURITY "enforce";
     const json *level = json_get(json_at(namespace, "metadata.labels"), label);
     if (level && !text_equal(json_text(level), "privileged") &&
         !json_equals(level, json_get(json_at(old, "metadata.labels"), label)))
         warn_unenforced(op, "the pod security level");
 }
 
+static void check_security_levels(causes *found, const json *labels) {
+    EACH_TEXT(mode, TEXT_LIST(POD_SECURITY "enforce", POD_SECURITY "audit", POD_SECURITY "warn")) {
+        const json *level = json_get(labels, *mode);
+        if (level &&
+            !text_is_one_of(json_text(level), TEXT_LIST("privileged", "baseline", "restricted")))
+            cause_invalid(found, PATH_KEY(PATH_FIELD(NULL, "metadata.labels"), *mode), level,
+                          "must be one of privileged, baseline, restricted");
+    }
+}
+
 static void validate(causes *found, operation *op, const json *namespace, const json *old) {
+    if (!*op->subresource)
+        check_security_levels(found, json_at(namespace, "metadata.labels"));
+
     const field_path *list_path = PATH_FIELD(SPEC_PATH, "finalizers");
     JSON_EACH_ITEM(finalizer, json_at(namespace, "spec.finalizers")) {
         const field_path *path = old ? PATH_INDEX(list_path, finalizer_index) : list_path;

@@ -5,6 +5,7 @@
 #include "registry/kinds/kinds.h"
 #include "registry/kinds/pod/parts.h"
 #include "registry/kinds/unenforced.h"
+#include "registry/metadata.h"
 
 static void set_quota_defaults(json *quota) {
     EACH_TEXT(path, TEXT_LIST("spec.hard", "status.hard", "status.used"))
@@ -60,6 +61,8 @@ static void inherit(json *limit, const char *heir, const char *from) {
 }
 
 static void set_range_defaults(json *range) {
+    if (!json_has(range, "metadata.generateName") && !json_has(range, "metadata.name"))
+        json_set_text(json_get(range, "metadata"), "name", new_uid(range->arena));
     JSON_EACH_ITEM(limit, json_at(range, "spec.limits")) {
         if (text_equal(json_text_at(limit, "type"), "Container")) {
             inherit(limit, "default", "max");

@@ -6,6 +6,7 @@
 #include "registry/kinds/checks.h"
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
+#include "registry/kinds/service_claims.h"
 
 #include <inttypes.h>
 
@@ -158,6 +159,25 @@ static void warn_of_ignored_fields(operation *op, const json *spec) {
         operation_warn(op, "spec.externalName is ignored unless spec.type is ExternalName");
 }
 
+static void warn_of_address(operation *op, const json *address) {
+    const char *text = json_text(address);
+    const char *problem =
+        strchr(text, '/') ? name_check_strict_network(text) : name_check_strict_address(text);
+    if (problem && (!name_check_address(text) || !name_check_network(text)))
+        operation_warn(op, "\"%s\" is ambiguous: it %s", text, problem);
+}
+
+static void warn_of_old_spellings(operation *op, const json *service) {
+    const json *spec = json_get(service, "spec");
+    if (annotation_of(service, TOPOLOGY_HINTS))
+        operation_warn(op, "annotation " TOPOLOGY_HINTS " is deprecated; use " TOPOLOGY_MODE);
+    warn_of_address(op, json_get(spec, "loadBalancerIP"));
+    EACH_TEXT(key, TEXT_LIST("clusterIPs", "externalIPs", "loadBalancerSourceRanges")) {
+        JSON_EACH_ITEM(address, json_get(spec, *key))
+            warn_of_address(op, address);
+    }
+}
+
 static void prepare(operation *op, json *service, const json *old) {
     json *spec = json_get(service, "spec");
     const json *old_spec = json_get(old, "spec");
@@ -180,6 +200,7 @@ static lw_error *claim(operation *op, json *service, const json *old) {
     if (*op->subresource)
         return NULL;
     warn_of_ignored_fields(op, json_get(service, "spec"));
+    warn_of_old_spellings(op, service);
     return service_claim(op, service, old);
 }
 

@@ -8,6 +8,8 @@
 #define SERVICE_FAMILY "IPv4"
 #define API_SERVICE_NAMESPACE "default"
 #define API_SERVICE_NAME "kubernetes"
+#define TOPOLOGY_HINTS "service.kubernetes.io/topology-aware-hints"
+#define TOPOLOGY_MODE "service.kubernetes.io/topology-mode"
 
 static inline bool service_is(const json *spec, const char *type) {
     return text_equal(json_text_at(spec, "type"), type);
@@ -44,12 +46,6 @@ static inline bool service_is_reached_from_outside(const json *spec) {
 /* service_checks.c */
 void service_validate(causes *found, operation *op, const json *service, const json *old);
 
-/* service_claims.c. These suspend. The first three are hooks. */
+/* service_allocate.c */
 lw_error *service_claim(operation *op, json *service, const json *old);
-void service_release(operation *op, const json *old);
-lw_error *service_repair_claims(registry *registry);
-
-/* Claims an address again whose IPAddress was deleted, if its Service still has it. */
-lw_error *service_reclaim(operation *op, const json *ip_address);
-
 const char *service_first_address(arena *arena);

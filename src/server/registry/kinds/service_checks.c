@@ -8,6 +8,8 @@
 #define ADDRESSES_PATH PATH_FIELD(SPEC_PATH, "clusterIPs")
 #define FAMILIES_PATH PATH_FIELD(SPEC_PATH, "ipFamilies")
 #define POLICY_PATH PATH_FIELD(SPEC_PATH, "ipFamilyPolicy")
+#define SOURCE_RANGES "service.beta.kubernetes.io/load-balancer-source-ranges"
+#define ONLY_FOR_BALANCERS "may only be used when `type` is 'LoadBalancer'"
 
 enum {
     LONGEST_AFFINITY_SECONDS = 24 * 60 * 60
@@ -129,12 +131,32 @@ static void check_load_balancer(causes *found, const json *spec) {
         check_member_name(found, SPEC_PATH, spec, "loadBalancerClass", name_check_qualified);
         return;
     }
-    static const char why[] = "may only be used when `type` is 'LoadBalancer'";
     if (json_has(spec, "loadBalancerSourceRanges"))
-        cause_forbidden(found, ranges_path, why);
+        cause_forbidden(found, ranges_path, ONLY_FOR_BALANCERS);
     EACH_TEXT(key, TEXT_LIST("allocateLoadBalancerNodePorts", "loadBalancerClass")) {
         if (json_has(spec, *key))
-            cause_forbidden(found, PATH_FIELD(SPEC_PATH, *key), why);
+            cause_forbidden(found, PATH_FIELD(SPEC_PATH, *key), ONLY_FOR_BALANCERS);
+    }
+}
+
+static void check_annotations_of_service(causes *found, const json *service) {
+    const field_path *path = PATH_FIELD(NULL, "metadata.annotations");
+    const json *mode = annotation_of(service, TOPOLOGY_MODE);
+    const json *hints = annotation_of(service, TOPOLOGY_HINTS);
+    if (mode && hints && !json_equals(mode, hints))
+        cause_invalid(found, PATH_KEY(path, TOPOLOGY_MODE), mode, "must match " TOPOLOGY_HINTS);
+
+    const json *ranges = annotation_of(service, SOURCE_RANGES);
+    if (!ranges || json_has(service, "spec.loadBalancerSourceRanges"))
+        return;
+    if (!service_is(json_get(service, "spec"), "LoadBalancer"))
+        cause_forbidden(found, PATH_KEY(path, SOURCE_RANGES), ONLY_FOR_BALANCERS);
+    for (const char *rest = text_or_null(trimmed(found->arena, json_text(ranges))); rest;) {
+        size_t length = strcspn(rest, ",");
+        check_name(found, PATH_KEY(path, SOURCE_RANGES),
+                   trimmed(found->arena, arena_copy(found->arena, rest, length)),
+                   name_check_network);
+        rest = rest[length] ? rest + length + 1 : NULL;
     }
 }
 
@@ -213,6 +235,7 @@ void service_validate(causes *found, operation *op, const json *service, const j
     check_labels(found, PATH_FIELD(SPEC_PATH, "selector"), json_get(spec, "selector"));
     check_load_balancer(found, spec);
     check_traffic(found, spec);
+    check_annotations_of_service(found, service);
     if (old)
         check_update(found, spec, json_get(old, "spec"));
 }

@@ -5,6 +5,7 @@
 #include "registry/kinds/checks.h"
 #include "registry/kinds/kinds.h"
 #include "registry/kinds/service.h"
+#include "registry/kinds/service_claims.h"
 #include "registry/metadata.h"
 
 static void validate_address(causes *found, operation *op, const json *address, const json *old) {

@@ -155,8 +155,10 @@ static void check_update(causes *found, const json *claim, const json *old) {
 }
 
 static void validate(causes *found, operation *op, const json *claim, const json *old) {
-    (void)op;
     check_spec(found, json_get(claim, "spec"));
+    quantity size = quantity_of(json_at(claim, SIZE));
+    if (!found->list && !*op->subresource && size.exponent < 0)
+        operation_warn(op, SIZE ": %s is not a whole number of bytes", json_text_at(claim, SIZE));
     if (old)
         check_update(found, claim, old);
     JSON_EACH_MEMBER(amount, json_at(claim, "status.capacity"))

@@ -1,0 +1,220 @@
+/* Which cluster IP and node ports a Service gets: those it asks for, or any that are free. */
+#include "registry/kinds/addresses.h"
+#include "registry/kinds/service.h"
+#include "registry/kinds/service_claims.h"
+
+#include <openssl/rand.h>
+
+enum {
+    FIRST_NODE_PORT = 30000,
+    NODE_PORT_COUNT = 2768,
+    /* The lowest values are handed out last, so that those who ask for one find it free. */
+    LOW_NODE_PORTS = 86,
+    LOW_ADDRESSES = 256,
+    MOST_GUESSES = 4,
+};
+
+typedef struct pool {
+    const char *prefix;
+    uint32_t size;
+    uint32_t low;
+    const char *(*value_at)(arena *arena, uint32_t index);
+    json *taken; /* the claims, once guessing has failed; otherwise NULL */
+} pool;
+
+static network service_network(void) {
+    network range;
+    network_parse(&range, SERVICE_NETWORK);
+    return range;
+}
+
+const char *service_first_address(arena *arena) {
+    network range = service_network();
+    return ipv4_text(arena, ipv4_number(&range) + 1);
+}
+
+/* The pool leaves out the network's own address, the first, and the broadcast address. */
+static const char *address_at(arena *arena, uint32_t index) {
+    network range = service_network();
+    return ipv4_text(arena, ipv4_number(&range) + 2 + index);
+}
+
+static pool address_pool(void) {
+    uint32_t size = (UINT32_C(1) << (IPV4_BITS - service_network().prefix)) - 3;
+    return (pool){ADDRESS_PREFIX, size, LOW_ADDRESSES, address_at};
+}
+
+static const char *port_at(arena *arena, uint32_t index) {
+    return arena_printf(arena, "%u", FIRST_NODE_PORT + index);
+}
+
+static uint32_t random_index(const operation *op, uint32_t bound) {
+    uint32_t number = 0;
+    if (!op->is_dry_run) /* which always gives the same answer */
+        RAND_bytes((unsigned char *)&number, sizeof number);
+    return number % bound;
+}
+
+static lw_error *claim_at(const char **out, operation *op, const pool *from, uint32_t index) {
+    arena scratch = {0};
+    const char *value = from->value_at(&scratch, index);
+    const char *key = arena_printf(&scratch, "%s%s", from->prefix, value);
+    bool is_won = false;
+    lw_error *err = json_get(from->taken, key) ? NULL : claim_try(&is_won, op, key);
+    *out = is_won ? arena_string(op->arena, value) : NULL;
+    arena_free(&scratch);
+    return err;
+}
+
+/* Guesses a few times. Only a crowded pool is worth reading whole. */
+static lw_error *claim_any(const char **out, operation *op, pool *from, const char *what) {
+    uint32_t high = from->size - from->low;
+    lw_error *err = NULL;
+    *out = NULL;
+    for (int tries = 0; tries < MOST_GUESSES && !err && !*out; tries++)
+        err = claim_at(out, op, from, from->low + random_index(op, high));
+    if (!err && !*out && !from->taken)
+        err = claims_list(&from->taken, op->registry, op->arena, from->prefix);
+
+    uint32_t start = random_index(op, high);
+    for (uint32_t i = 0; i < from->size && !err && !*out; i++)
+        err = claim_at(out, op, from, i < high ? from->low + (start + i) % high : i - high);
+    if (err || *out)
+        return err;
+    return error_with_code(HTTP_INTERNAL_ERROR, "InternalError",
+                           "failed to allocate a %s: range is full", what);
+}
+
+static lw_error *refusal(const operation *op, const field_path *path, const json *value,
+                         const char *why) {
+    causes found = {op->arena};
+    cause_invalid(&found, path, value, "%s", why);
+    return causes_to_error(&found, (subject){"", "Service", op->name});
+}
+
+static bool may_ask_for(const operation *op, const char *text) {
+    network range = service_network();
+    network address;
+    if (!address_parse(&address, text) || !network_contains(&range, &address))
+        return false;
+    uint32_t offset = ipv4_number(&address) - ipv4_number(&range);
+    if (offset == 1)
+        return text_equal(op->namespace, API_SERVICE_NAMESPACE) &&
+               text_equal(op->name, API_SERVICE_NAME);
+    return offset > 1 && offset - 2 < address_pool().size;
+}
+
+static lw_error *claim_address(operation *op, json *spec) {
+    const field_path *path = PATH_FIELD(NULL, "spec.clusterIPs");
+    const char *address = json_text_at(spec, "clusterIP");
+    if (!*address) {
+        pool addresses = address_pool();
+        lw_error *err = claim_any(&address, op, &addresses, "serviceIP");
+        json_set_text(spec, "clusterIP", address);
+        json_set(spec, "clusterIPs", json_build(op->arena, "[%s]", address));
+        return err;
+    }
+    if (!may_ask_for(op, address))
+        return refusal(op, path, json_get(spec, "clusterIPs"),
+                       "failed to allocate IP: it is reserved, or not in " SERVICE_NETWORK);
+
+    bool is_won = false;
+    lw_error *err = claim_try(&is_won, op, claim_on_address(op->arena, spec));
+    if (err || is_won)
+        return err;
+    return refusal(op, path, json_get(spec, "clusterIPs"),
+                   "failed to allocate IP: provided IP is already allocated");
+}
+
+/* `why` stays NULL if the claim was made. */
+static lw_error *claim_port(const char **why, operation *op, const json *port) {
+    bool is_in_range =
+        port->integer >= FIRST_NODE_PORT && port->integer < FIRST_NODE_PORT + NODE_PORT_COUNT;
+    bool is_won = false;
+    lw_error *err = is_in_range ? claim_try(&is_won, op, claim_on_port(op->arena, port)) : NULL;
+    if (!is_in_range)
+        *why = arena_printf(op->arena,
+                            "provided port is not in the valid range. The range of valid ports is "
+                            "%d-%d",
+                            FIRST_NODE_PORT, FIRST_NODE_PORT + NODE_PORT_COUNT - 1);
+    else if (!err && !is_won)
+        *why = "provided port is already allocated";
+    return err;
+}
+
+static lw_error *claim_any_port(operation *op, pool *ports, json *object, const char *key) {
+    const char *text = NULL;
+    int64_t number = 0;
+    lw_error *err = claim_any(&text, op, ports, "nodePort");
+    if (!err && text_to_int64(text, &number))
+        json_set_integer(object, key, number);
+    return err;
+}
+
+/* On creation, the protocols of one port share its node port. */
+static lw_error *claim_node_ports(operation *op, pool *ports, json *spec, const json *old) {
+    json *held = claims_of(op->arena, old);
+    if (json_has(old, "spec.healthCheckNodePort"))
+        json_remove(held, claim_on_port(op->arena, json_at(old, "spec.healthCheckNodePort")));
+    json *by_port = json_new_object(op->arena);
+    JSON_EACH_ITEM(port, json_get(spec, "ports")) {
+        const json *asked = json_get(port, "nodePort");
+        const char *key = claim_on_port(op->arena, asked);
+        const char *number = json_to_text(op->arena, json_get(port, "port"));
+        if (!asked || json_get(held, key) || json_equals(json_get(by_port, number), asked))
+            continue;
+        const char *why = NULL;
+        lw_error *err = claim_port(&why, op, asked);
+        const field_path *path = PATH_INDEX(PATH_FIELD(NULL, "spec.ports"), port_index);
+        if (err || why)
+            return err ? err : refusal(op, PATH_FIELD(path, "nodePort"), asked, why);
+        if (old)
+            json_set_boolean(held, key, true);
+        else if (!json_get(by_port, number))
+            json_set(by_port, number, json_get(port, "nodePort"));
+    }
+
+    JSON_EACH_ITEM(port, service_wants_node_ports(spec) ? json_get(spec, "ports") : NULL) {
+        const char *number = json_to_text(op->arena, json_get(port, "port"));
+        if (!json_has(port, "nodePort") && !json_set(port, "nodePort", json_get(by_port, number))) {
+            lw_error *err = claim_any_port(op, ports, port, "nodePort");
+            if (err)
+                return err;
+            if (!old)
+                json_set(by_port, number, json_get(port, "nodePort"));
+        }
+    }
+    return NULL;
+}
+
+static lw_error *claim_health_check_port(operation *op, pool *ports, json *spec) {
+    const json *asked = json_get(spec, "healthCheckNodePort");
+    if (!asked)
+        return claim_any_port(op, ports, spec, "healthCheckNodePort");
+    const char *why = NULL;
+    lw_error *err = claim_port(&why, op, asked);
+    if (!why)
+        return err;
+    const char *message =
+        arena_printf(op->arena, "failed to allocate healthCheckNodePort: %s", why);
+    return status_add_cause(error_with_code(HTTP_INTERNAL_ERROR, "InternalError", "%s", message),
+                            NULL, NULL, message);
+}
+
+lw_error *service_claim(operation *op, json *service, const json *old) {
+    json *spec = json_get(service, "spec");
+    if (op->claims) /* of an attempt that came to nothing */
+        service_release(op, NULL);
+    op->claims = json_new_object(op->arena);
+
+    pool ports = {PORT_PREFIX, NODE_PORT_COUNT, LOW_NODE_PORTS, port_at};
+    lw_error *err = NULL;
+    if (!service_is(spec, "ExternalName") && !service_is_headless(spec) &&
+        !json_has(old, "spec.clusterIP"))
+        err = claim_address(op, spec);
+    if (!err && service_has_health_check(spec) && !json_has(old, "spec.healthCheckNodePort"))
+        err = claim_health_check_port(op, &ports, spec);
+    if (!err && service_has_node_ports(spec))
+        err = claim_node_ports(op, &ports, spec, old);
+    return err;
+}
