@@ -60,7 +60,11 @@ static lw_error *claim_at(const char **out, operation *op, const pool *from, uin
     const char *value = from->value_at(&scratch, index);
     const char *key = arena_printf(&scratch, "%s%s", from->prefix, value);
     bool is_won = false;
-    lw_error *err = json_get(from->taken, key) ? NULL : claim_try(&is_won, op, key);
+    lw_error *err = NULL;
+    if (!json_get(from->taken, key)) {
+        err = claim_try(&is_won, op, key);
+        json_set_boolean(from->taken, key, true);
+    }
     *out = is_won ? arena_string(op->arena, value) : NULL;
     arena_free(&scratch);
     return err;
