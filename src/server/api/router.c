@@ -169,7 +169,10 @@ static lw_error *route_resource(request *self) {
 
     const route *found = find_verb_route(access->verb);
     if (!found || !allows_verb(self, part ? part->verbs : self->resource->api->verbs))
-        return status_method_not_allowed();
+        return is_custom ? error_with_details(
+                               status_method_not_allowed(),
+                               subject_to_details(self->arena, subject_of(self->resource->api, "")))
+                         : status_method_not_allowed();
     if (name_check_path_segment(access->name))
         return status_bad_request("the name \"%s\" %s", access->name,
                                   name_check_path_segment(access->name));

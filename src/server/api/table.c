@@ -1,6 +1,7 @@
 #include "api/table.h"
 
 #include "api/encode.h"
+#include "registry/kinds/cells.h"
 
 static void fill_plain_row(json *cells, const json *object, const resource *source) {
     (void)source;
@@ -14,8 +15,25 @@ static const kind_rules plain_rules = {
     .fill_row = fill_plain_row,
 };
 
+static void fill_scale_row(json *cells, const json *scale, const resource *source) {
+    (void)source;
+    cell_name(cells, scale);
+    cell_integer(cells, json_integer_at(scale, "spec.replicas", 0));
+    cell_integer(cells, json_integer_at(scale, "status.replicas", 0));
+    cell_age(cells, scale);
+}
+
+static const kind_rules scale_rules = {
+    .columns =
+        (const table_column[]){
+            NAME_COLUMN, {"Desired", "integer"}, {"Available", "integer"}, AGE_COLUMN, {0}},
+    .fill_row = fill_scale_row,
+};
+
 const kind_rules *table_rules(const resource *source, const json *object) {
     bool is_own_kind = !object || text_equal(json_text_at(object, "kind"), source->api->kind);
+    if (!is_own_kind && text_equal(json_text_at(object, "kind"), "Scale"))
+        return &scale_rules;
     return is_own_kind && source->rules->columns ? source->rules : &plain_rules;
 }
 

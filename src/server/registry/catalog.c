@@ -64,6 +64,19 @@ static entry *take_entry(catalog *self, const char *key) {
     return taken;
 }
 
+/* With the lock held. Custom resources go by their keys, so that discovery does not depend on the
+ * order in which they were defined. */
+static void insert_in_order(catalog *self, entry *fresh) {
+    list *after = &self->in_order;
+    while (after->previous != &self->in_order) {
+        const entry *before = CONTAINER_OF(after->previous, entry, link);
+        if (!resource_is_custom(before->resource) || strcmp(before->key, fresh->key) < 0)
+            break;
+        after = after->previous;
+    }
+    list_append(after, &fresh->link);
+}
+
 void catalog_put(catalog *self, resource *added) {
     entry *fresh = ALLOC(entry);
     fresh->resource = added;
@@ -73,7 +86,7 @@ void catalog_put(catalog *self, resource *added) {
     entry *replaced = take_entry(self, fresh->key);
     added->id = self->generation;
     hash_map_put(&self->by_key, fresh->key, fresh);
-    list_append(&self->in_order, &fresh->link);
+    insert_in_order(self, fresh);
     pthread_mutex_unlock(&self->lock);
     free_entry(replaced);
 }

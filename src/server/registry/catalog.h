@@ -21,7 +21,7 @@ resource *catalog_find(catalog *self, const char *group, const char *version, co
 /* Changes whenever the set does. */
 uint64_t catalog_generation(catalog *self);
 
-/* Built-in resources come first, in the order of their table. */
+/* Built-in resources come first, in the order of their table; then the others by name. */
 typedef struct resource_list {
     resource **items;
     size_t count;

@@ -23,9 +23,13 @@ static lw_error *write_selector(buffer *out, const json *value) {
 lw_error *scale_from_parent(json **out, const resource *source, const json *parent,
                             bool is_for_edit) {
     const scale_paths *paths = source->rules->scale;
-    if (!is_for_edit && !json_has(parent, paths->wanted))
-        return lw_error_new("InternalError", "the replicas field .%s does not exist",
-                            paths->wanted);
+    if (!is_for_edit && !json_has(parent, paths->wanted)) {
+        const char *problem =
+            arena_printf(parent->arena, "the replicas field .%s does not exist", paths->wanted);
+        return status_add_cause(
+            error_with_code(HTTP_INTERNAL_ERROR, "InternalError", "%s", problem), NULL, NULL,
+            problem);
+    }
 
     json *scale = json_build(parent->arena,
                              "{apiVersion: 'autoscaling/v1', kind: 'Scale', metadata: {}, spec: "
@@ -57,7 +61,7 @@ lw_error *scale_to_parent(json **out, const operation *op, const json *parent, c
     if (replicas < 0)
         cause_invalid(&found, PATH_FIELD(PATH_FIELD(NULL, "spec"), "replicas"),
                       json_at(scale, "spec.replicas"), "must be greater than or equal to 0");
-    if (found.list)
+    if (found.list && !resource_is_custom(op->resource)) /* whose own validation will tell */
         return causes_to_error(&found, (subject){"autoscaling", "Scale", op->name});
 
     const char *path = op->resource->rules->scale->wanted;

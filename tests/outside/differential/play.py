@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness import unique_name
+from harness import unique_name, wait_until
 
 from .masks import masked
 from .relations import Relations
@@ -78,6 +78,8 @@ class Player:
                         Answer(watch.status, headers_that_matter(watch.headers), [])
                     )
                     watches.append((step, watch, self.answers[-1]))
+                elif step.until:
+                    self.answers.append(self.request_until(step))
                 else:
                     self.answers.append(self.request(step))
             for step, watch, answer in watches:
@@ -97,6 +99,13 @@ class Player:
         elif query.get("resourceVersionMatch") == "Exact":
             answer.snapshot = query.get("resourceVersion")
         return answer
+
+    def request_until(self, step):
+        def attempt():
+            answer = self.request(step)
+            return answer if step.until(answer.body) else None
+
+        return wait_until(attempt, f"{step.method} {step.path}", WATCH_PATIENCE)
 
     def open_watch(self, step):
         return self.api(step).watch(self.fill(step.path), step.headers, **self.fill(step.query))

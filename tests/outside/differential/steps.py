@@ -36,6 +36,8 @@ class Step:
     view: Callable | None = None
     # How many events to read from a watch; None for all until it ends.
     events: int | None = None
+    # For what the reference does in the background: the step is sent until its body passes.
+    until: Callable | None = None
 
 
 @dataclass

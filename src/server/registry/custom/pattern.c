@@ -25,6 +25,7 @@ typedef struct translator {
     buffer out;
     const char *at;
     bool is_in_class;
+    size_t class_start; /* in `out` */
     const char *problem;
 } translator;
 
@@ -37,10 +38,23 @@ static bool is_one_of(char character, const char *choices) {
     return character && strchr(choices, character);
 }
 
+/* The search that follows all paths keeps a path for each length of a run of [a-z]+, but only one
+ * for a repeated group. */
+static void end_class(translator *self) {
+    if (*self->at != '+')
+        return;
+    char *class = alloc_string(buffer_text(&self->out) + self->class_start);
+    self->out.length = self->class_start;
+    buffer_printf(&self->out, "(?:%s)", class);
+    alloc_free(class);
+}
+
 /* Go takes the dash of [\w-.] for itself. */
 static void copy_named_class(translator *self, size_t length) {
     copy(self, length);
-    if (self->is_in_class && *self->at == '-') {
+    if (!self->is_in_class) {
+        end_class(self);
+    } else if (*self->at == '-') {
         buffer_append_char(&self->out, '\\');
         copy(self, 1);
     }
@@ -83,6 +97,8 @@ static void translate_in_class(translator *self) {
         buffer_append_char(&self->out, '\\');
     self->is_in_class = *self->at != ']';
     copy(self, 1);
+    if (!self->is_in_class)
+        end_class(self);
 }
 
 static void open_class(translator *self) {
@@ -105,12 +121,16 @@ static bool is_plain_group(const char *rest) {
 
 static void translate(translator *self) {
     while (*self->at && !self->problem) {
+        if (!self->is_in_class)
+            self->class_start = self->out.length;
         if (*self->at == '\\')
             translate_escape(self);
         else if (self->is_in_class)
             translate_in_class(self);
         else if (*self->at == '[')
             open_class(self);
+        else if (*self->at == '.')
+            copy_named_class(self, 1);
         else if (*self->at == '(' && !is_plain_group(self->at + 1))
             self->problem = "invalid or unsupported Perl syntax";
         else if (is_one_of(*self->at, "*+?") && self->at[1] == '+')
