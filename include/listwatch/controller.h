@@ -5,7 +5,9 @@
  * A reconcile sees the writes of the last reconcile of its key. Whatever the verbs of dynamic.h
  * write under the call's context, or a descendant, is in the controller's informers before that key
  * is reconciled again; other keys go on meanwhile. This holds for informers made from the client
- * that wrote. A write whose outcome is unknown holds the key for one second. */
+ * that wrote. A write whose outcome is unknown holds the key for one second. An informer with
+ * selectors that does not hold a deleted object is not waited for, since it may never hear of it.
+ */
 #ifndef LISTWATCH_CONTROLLER_H
 #define LISTWATCH_CONTROLLER_H
 

@@ -2,7 +2,11 @@
  * resumes after a break, and lists again when it must. handler.h tells you of the changes.
  *
  * An object never goes back to an older state, unless a consistent list shows that the server was
- * restored from a backup. Its `key` is "namespace/name", or "name" if it has no namespace. */
+ * restored from a backup. That shows only while the server's version is behind the informer's. So
+ * restore etcd with --bump-revision and --mark-compacted, or else restart its clients; listwatch's
+ * own restore needs neither.
+ *
+ * An object's `key` is "namespace/name", or "name" if it has no namespace. */
 #ifndef LISTWATCH_INFORMER_H
 #define LISTWATCH_INFORMER_H
 

@@ -55,8 +55,11 @@ def test_nothing_is_created_or_deleted_twice(cluster, namespace, driver):
 def test_every_kind_of_write_is_seen_and_none_stalls(cluster, namespace, driver):
     path = f"/api/v1/namespaces/{namespace}/pods"
     spec = {"containers": [{"name": "app", "image": "images.example.com/app"}]}
-    for name in "abc":
+    for name in "ab":
         cluster.api.create(path, {"metadata": {"name": name}, "spec": spec})
+    # The answer to deleting a collection does not show that this one stays.
+    metadata = {"name": "c", "annotations": {"collection": "metadata.name=c"}}
+    cluster.api.create(path, {"metadata": metadata, "spec": spec})
     wait_until(lambda: not cluster.api.get(path)["items"] or driver.stderr)
     assert driver.stop() == 0
     for name in "abc":

@@ -8,8 +8,6 @@ from harness.library import APPLY, JSON_PATCH, MERGE, STRATEGIC, Library, Librar
 POD = {"spec": {"containers": [{"name": "a", "image": "images.example.com/a"}]}}
 GRACE_NONE = -1
 
-reference_only = pytest.mark.parametrize("cluster", ["reference"], indirect=True)
-
 
 @pytest.fixture(params=["json", "protobuf", "http1"])
 def wire(request):
@@ -152,7 +150,7 @@ def test_a_list_is_one_snapshot_across_its_pages(namespace, library):
     assert {item["kind"] for item in partial} == {"PartialObjectMetadata"}
 
     library.delete_collection("cm", namespace=namespace, labels="odd=0")
-    assert writes(library) == [("deleted", f"{namespace}/n{i}") for i in (0, 2, 4)]
+    assert writes(library) == [("collected", f"{namespace}/n{i}") for i in (0, 2, 4)]
     assert "namespace" in library.fails("delete_collection", "cm").message
 
 
@@ -199,7 +197,6 @@ def test_resources_are_spelled_as_for_kubectl(plain):
         assert plain.fails("get", malformed, key="a").reason == "BadInput"
 
 
-@reference_only
 def test_a_custom_resource_is_found_once_it_exists(namespace, library):
     group = unique_name("g") + ".example.com"
     resource = f"widget.{group}"

@@ -1,7 +1,6 @@
 /* The inside of a controller.
  *
- *     informers ─► triggers ─► queue ─► workers ─► reconcile ─► done, or parked until its writes
- * show
+ *     informers ─► triggers ─► queue ─► reconcile ─► done, or parked until its writes show
  *
  * A parked key stays active in the queue, so it holds no worker and no other can take it. The
  * thread that runs the controller looks after the parked keys.

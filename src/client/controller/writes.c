@@ -19,7 +19,9 @@ enum {
 typedef enum expectation_type {
     EXPECT_VERSION,       /* the cache gets to this version */
     EXPECT_NOTHING_OLDER, /* it holds no earlier state under the key */
+    EXPECT_SUPERSEDED,    /* nor the state with this version */
     EXPECT_UID_GONE,
+    EXPECT_UID_SEEN_TO_GO, /* rather than not having arrived yet */
 } expectation_type;
 
 typedef struct expectation {
@@ -34,6 +36,7 @@ typedef struct expectation {
 void writes_init(writes *self) {
     pthread_mutex_init(&self->mutex, NULL);
     list_init(&self->expectations);
+    self->began_ms = library_now_ms();
     self->held_until = 0;
 }
 
@@ -49,11 +52,15 @@ static void hold(writes *self) {
     pthread_mutex_unlock(&self->mutex);
 }
 
+static bool is_about_uid(expectation_type type) {
+    return type == EXPECT_UID_GONE || type == EXPECT_UID_SEEN_TO_GO;
+}
+
 static void expect(writes *self, lw_informer *informer, expectation_type type, const char *key,
                    const char *value) {
     size_t key_size = strlen(key) + 1;
     size_t value_size = strlen(value) + 1;
-    bool is_usable = type == EXPECT_UID_GONE || version_is_ordered(value);
+    bool is_usable = is_about_uid(type) || version_is_ordered(value);
     expectation *made = is_usable ? alloc_bytes(sizeof *made + key_size + value_size) : NULL;
     if (!made) {
         hold(self);
@@ -111,6 +118,21 @@ static void expect_state(writes *self, lw_informer *informer, const char *key, c
                json_text_at(object, "metadata.resourceVersion"));
 }
 
+/* Only an informer without selectors is sure to hear of a deletion. */
+static void expect_deletion(writes *self, lw_informer *informer, const write_report *report) {
+    bool sees_all = informer->labels.count == 0 && informer->fields.count == 0;
+    expect(self, informer, sees_all ? EXPECT_UID_SEEN_TO_GO : EXPECT_UID_GONE, report->key,
+           report->uid);
+}
+
+/* It may stay, for a finalizer or a grace period. If it was going already, it may not even change.
+ */
+static void expect_collection(writes *self, lw_informer *informer, const write_report *report) {
+    expect_state(self, informer, report->key, report->object);
+    if (!json_has(report->object, "metadata.deletionTimestamp"))
+        expect(self, informer, EXPECT_SUPERSEDED, report->key, report->resource_version);
+}
+
 /* For an answer that says nothing of the object, as to a binding or an eviction. */
 static void expect_current_state(writes *self, lw_context *parent, lw_informer *informer,
                                  const char *key) {
@@ -157,7 +179,9 @@ void writes_note(writes *self, lw_context *ctx, lw_informer *informer, const wri
     if (report->outcome == WRITE_UNKNOWN || !*report->key)
         hold(self);
     else if (report->outcome == WRITE_DELETED && *report->uid)
-        expect(self, informer, EXPECT_UID_GONE, report->key, report->uid);
+        expect_deletion(self, informer, report);
+    else if (report->outcome == WRITE_COLLECTED && report->object)
+        expect_collection(self, informer, report);
     else if (report->outcome == WRITE_STORED && report->object)
         expect_state(self, informer, report->key, report->object);
     else if (report->outcome == WRITE_STORED && *report->resource_version)
@@ -166,12 +190,17 @@ void writes_note(writes *self, lw_context *ctx, lw_informer *informer, const wri
         expect_current_state(self, ctx, informer, report->key);
 }
 
-static bool is_shown(const expectation *wanted, const lw_informer *informer) {
+static bool is_shown(const writes *self, const expectation *wanted, const lw_informer *informer) {
     if (informer->complete_list > wanted->list_number)
         return true;
     const indexer_entry *entry = indexer_find(&informer->indexer, wanted->key);
-    if (wanted->type == EXPECT_UID_GONE)
+    if (wanted->type == EXPECT_UID_SEEN_TO_GO &&
+        !departures_may_include(&informer->departures, wanted->value, self->began_ms))
+        return false;
+    if (is_about_uid(wanted->type))
         return !entry || !text_equal(lw_object_uid(entry->object), wanted->value);
+    if (wanted->type == EXPECT_SUPERSEDED)
+        return !entry || version_is_older(wanted->value, lw_object_resource_version(entry->object));
     if (version_has_reached(lw_object_resource_version(informer->position), wanted->value))
         return true;
     if (!entry)
@@ -185,7 +214,7 @@ const lw_informer *writes_find_laggard(writes *self) {
         expectation *wanted = CONTAINER_OF(link, expectation, link);
         lw_informer *informer = wanted->informer;
         pthread_mutex_lock(&informer->mutex);
-        bool is_met = is_shown(wanted, informer);
+        bool is_met = is_shown(self, wanted, informer);
         pthread_mutex_unlock(&informer->mutex);
         if (!is_met)
             return informer;

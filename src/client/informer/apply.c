@@ -19,8 +19,10 @@ static bool remove_entry(lw_informer *self, indexer_entry *entry, const lw_objec
                                          .old_object = entry->object,
                                          .is_final_state_unknown = !last_state,
                                      });
-    if (ok)
+    if (ok) {
+        departures_add(&self->departures, lw_object_uid(entry->object));
         indexer_remove(&self->indexer, entry);
+    }
     handlers_finish(self, ok);
     return ok;
 }
@@ -80,6 +82,7 @@ static bool end_list(lw_informer *self, uint64_t number) {
         if (!remove_entry(self, gone, NULL))
             return false;
     }
+    departures_note_gap(&self->departures);
     self->complete_list = number;
     self->has_synced = true;
     handlers_announce_sync(self);

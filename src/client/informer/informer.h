@@ -1,8 +1,7 @@
 /* The inside of an informer.
  *
- *     source ─► reflector ─► delta FIFO ─► apply ─► indexer, and each handler's backlog ─► handler
- *               (a thread)               (a thread)                                    (a thread
- * each)
+ *     source ─► reflector ─► delta FIFO ─► apply ─► indexer, and backlogs ─► handlers
+ *               (a thread)               (a thread)                       (a thread each)
  *
  * Every stage is bounded, and a full one holds back the one before it.
  *
@@ -11,6 +10,7 @@
 #pragma once
 
 #include "arena.h"
+#include "informer/departures.h"
 #include "informer/indexer.h"
 #include "informer/reflector.h"
 #include "selector.h"
@@ -44,6 +44,7 @@ struct lw_informer {
 
     pthread_mutex_t mutex; /* guards the rest */
     indexer indexer;
+    departures departures;
     lw_object *position;    /* bears the version that the cache has reached; NULL during a list */
     uint64_t complete_list; /* the number of the last one */
     bool has_synced;

@@ -6,8 +6,7 @@
  *       ├─ 410 ─ WATCHING ◄──┐                leaves nothing to resume from.
  *       │          │ breaks  │ not behind us
  *       │          ▼         │                A server that was restored from a backup accepts a
- *       └─ behind us ─ CHECKING               watch from its future and says nothing. Hence the
- * check.
+ *       └─ behind us ─ CHECKING               watch from its future in silence. Hence the check.
  *
  * Every failure is followed by a jittered pause. The pauses grow until a watch gets somewhere. */
 #include "informer/reflector.h"

@@ -81,6 +81,8 @@ static void report(call *self, const json *answer, bool is_known) {
     };
     if (!is_known || !key)
         written.outcome = WRITE_UNKNOWN;
+    else if (is_delete && !self->name) /* the answer lists what was found, not what became of it */
+        written.outcome = WRITE_COLLECTED;
     else if (is_object ? is_gone(metadata, is_delete) : is_delete)
         written.outcome = WRITE_DELETED;
     context_report_write(self->ctx, &written);

@@ -62,7 +62,7 @@ static void note_warning(const char *warning, void *argument) {
 }
 
 static void note_write(const write_report *report, void *argument) {
-    static const char *const outcomes[] = {"stored", "deleted", "unknown"};
+    static const char *const outcomes[] = {"stored", "deleted", "unknown", "collected"};
     (void)argument;
     lw_object *item = NULL;
     lw_error *err = lw_object_build(

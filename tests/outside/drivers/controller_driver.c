@@ -97,7 +97,13 @@ static lw_error *delete_pod(lw_context *ctx, lw_request *request, const char *ac
                             int64_t grace) {
     announce(request, action);
     const lw_delete_options options = {.size = sizeof options, .grace_period_seconds = grace};
-    return lw_delete(NULL, ctx, client, "v1/pods", lw_request_key(request), &options);
+    const lw_object *pod = lw_request_object(request);
+    const char *selector = lw_object_string(pod, "/metadata/annotations/collection", NULL);
+    if (!selector || grace == LW_GRACE_NONE)
+        return lw_delete(NULL, ctx, client, "v1/pods", lw_request_key(request), &options);
+
+    const lw_list_options which = {sizeof which, lw_object_namespace(pod), NULL, selector};
+    return lw_delete_collection(ctx, client, "v1/pods", &which, &options);
 }
 
 /* Takes a pod through every kind of write, one a reconcile. */

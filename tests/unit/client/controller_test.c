@@ -308,10 +308,65 @@ TEST(a_reconcile_sees_the_writes_of_the_last) {
     tear_down(&f);
 }
 
+/* Until then the part is absent from the cache, but only because it has yet to arrive. */
+static lw_error *delete_a_strangers_part(fixture *self, lw_context *ctx, lw_request *request) {
+    fake_server_put(self->parts, "p", "{}");
+    return delete_part(self, ctx, request);
+}
+
+TEST(deleting_what_the_cache_has_yet_to_see_waits_for_the_deletion) {
+    fixture f;
+    set_up(&f, (lw_controller_options){0}, NULL);
+    virtual_clock_advance(1);
+    assert_waits_for_the_watch(&f, delete_a_strangers_part);
+    tear_down(&f);
+}
+
+/* The answer comes only after the informer has seen the deletion, and `later` others. */
+static void delete_slowly(fixture *self, lw_context *ctx, int later) {
+    fake_server_hold(self->parts, false);
+    fake_server_put(self->parts, "p", "{}");
+    const lw_object *part = fake_server_delete(self->parts, "p");
+    for (int i = 0; i < later; i++) {
+        fake_server_put(self->parts, "other", "{}");
+        fake_server_delete(self->parts, "other");
+    }
+    fake_server_put(self->parts, "last", "{}");
+    lw_object *last = NULL;
+    EVENTUALLY(lw_informer_get(&last, self->part_informer, "ns/last"));
+    lw_object_unref(last);
+    report(self, ctx, WRITE_DELETED, part);
+}
+
+static lw_error *delete_alone(fixture *self, lw_context *ctx, lw_request *request) {
+    (void)request;
+    delete_slowly(self, ctx, 0);
+    return NULL;
+}
+
+static lw_error *delete_among_many(fixture *self, lw_context *ctx, lw_request *request) {
+    (void)request;
+    delete_slowly(self, ctx, 1000);
+    return NULL;
+}
+
+TEST(a_deletion_that_the_cache_saw_first_holds_nothing_up) {
+    action *const actions[] = {delete_alone, delete_among_many};
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        fixture f;
+        set_up(&f, (lw_controller_options){0}, NULL);
+        virtual_clock_advance(1);
+        assert_false(waits_after(&f, actions[i]));
+        tear_down(&f);
+    }
+}
+
 TEST(a_write_that_an_informer_will_never_see_holds_nothing_up) {
     fixture f;
     set_up(&f, (lw_controller_options){0}, "chosen");
+    virtual_clock_advance(1);
     assert_false(waits_after(&f, put_part));
+    assert_false(waits_after(&f, delete_part));
     tear_down(&f);
 }
 
@@ -379,6 +434,8 @@ int main(void) {
         cmocka_unit_test(other_objects_reconcile_their_old_and_new_keys),
         cmocka_unit_test(errors_and_requeues_bring_a_key_back_in_their_own_time),
         cmocka_unit_test(a_reconcile_sees_the_writes_of_the_last),
+        cmocka_unit_test(deleting_what_the_cache_has_yet_to_see_waits_for_the_deletion),
+        cmocka_unit_test(a_deletion_that_the_cache_saw_first_holds_nothing_up),
         cmocka_unit_test(a_write_that_an_informer_will_never_see_holds_nothing_up),
         cmocka_unit_test(an_unknown_outcome_holds_the_key_for_a_second),
         cmocka_unit_test(an_informer_that_stays_behind_is_given_up_on_aloud),
