@@ -116,7 +116,7 @@ static lw_error *load_credentials(server *self) {
     return path ? token_file_load(&self->tokens, path) : NULL;
 }
 
-static lw_error *open_certificates(server *self) {
+static const char *const *list_hosts(server *self) {
     size_t count = 0;
     while (self->options.extra_hosts && self->options.extra_hosts[count])
         count++;
@@ -124,12 +124,25 @@ static lw_error *open_certificates(server *self) {
     for (size_t i = 0; i < count; i++)
         hosts[i] = self->options.extra_hosts[i];
     hosts[count] = text_or_null(http_server_host(self->http));
+    return hosts;
+}
 
-    lw_error *err = pki_open(&self->pki, in_data_folder(self, "pki"), hosts, clock_unix_us());
-    if (err)
-        return err;
-    tls_identity identity = pki_identity(self->pki);
-    return http_server_set_identity(self->http, &identity);
+typedef struct certificate_work {
+    server *server;
+    const char *folder;
+    const char *const *hosts;
+    lw_error *err;
+} certificate_work;
+
+static void *open_certificates(void *argument) {
+    certificate_work *work = argument;
+    server *self = work->server;
+    work->err = pki_open(&self->pki, work->folder, work->hosts, clock_unix_us());
+    if (!work->err) {
+        tls_identity identity = pki_identity(self->pki);
+        work->err = http_server_set_identity(self->http, &identity);
+    }
+    return NULL;
 }
 
 static lw_error *open_objects(server *self) {
@@ -160,6 +173,20 @@ static lw_error *open_objects(server *self) {
             .event_lifetime_seconds = (options->event_lifetime_ms + MILLISECONDS_PER_SECOND - 1) /
                                       MILLISECONDS_PER_SECOND,
         });
+}
+
+/* Side by side, since on a first start each takes half of the time. */
+static lw_error *open_objects_and_certificates(server *self) {
+    certificate_work work = {self, in_data_folder(self, "pki"), list_hosts(self)};
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, open_certificates, &work);
+    if (failure)
+        return error_from_errno(failure, "cannot start a thread");
+    lw_error *err = open_objects(self);
+    pthread_join(thread, NULL);
+    if (err)
+        lw_error_free(work.err);
+    return err ? err : work.err;
 }
 
 static lw_error *serve(server *self) {
@@ -213,8 +240,13 @@ static lw_error *start_renewer(server *self) {
 
 lw_error *server_start(server **out, const server_options *options) {
     static lw_error *(*const steps[])(server *) = {
-        load_credentials, claim_data_folder, bind_address, start_loops,
-        open_objects,     open_certificates, serve,        write_kubeconfigs,
+        load_credentials,
+        claim_data_folder,
+        bind_address,
+        start_loops,
+        open_objects_and_certificates,
+        serve,
+        write_kubeconfigs,
         start_renewer,
     };
     int64_t began_ms = clock_monotonic_ms();

@@ -257,6 +257,25 @@ def test_a_restart_writes_no_role_but_a_missing_one(server):
     assert changed == [("clusterrolebindings", None, "system:discovery")]
 
 
+def test_a_restart_mends_default_roles_unless_they_opt_out(server):
+    role, view = f"{CLUSTER_ROLES}/system:discovery", f"{CLUSTER_ROLES}/view"
+    binding = f"{RBAC}/namespaces/kube-system/rolebindings/system::leader-locking-kube-scheduler"
+    opted_out = f"{CLUSTER_ROLES}/system:basic-user"
+    before = {path: server.api.get(path) for path in (role, view, binding)}
+    server.api.patch(role, {"rules": [rule("widgets")]})
+    server.api.patch(view, {"metadata": {"labels": None}, "aggregationRule": None, "rules": None})
+    server.api.patch(binding, {"subjects": None})
+    annotations = {"rbac.authorization.kubernetes.io/autoupdate": "false"}
+    server.api.patch(opted_out, {"metadata": {"annotations": annotations}, "rules": None})
+
+    server.restart()
+    assert server.api.get(role)["rules"] == [rule("widgets"), *before[role]["rules"]]
+    assert server.api.get(view)["rules"] == before[view]["rules"]
+    assert server.api.get(view)["metadata"]["labels"] == before[view]["metadata"]["labels"]
+    assert server.api.get(binding)["subjects"] == before[binding]["subjects"]
+    assert server.api.get(opted_out)["rules"] is None
+
+
 def test_no_role_opens_the_store(server):
     bind(server, "alice", "cluster-admin")
     alice = server.as_user("alice")

@@ -13,34 +13,52 @@ typedef struct fixtures {
     json *resources; /* for each object, its index among the built-in ones */
 } fixtures;
 
-static lw_error *create_fixture(size_t index, void *context) {
+static lw_error *write_fixture(size_t index, void *context) {
     const fixtures *self = context;
     const json *object = json_item(self->objects, index);
     const resource *target = &self->registry->builtins[json_item(self->resources, index)->integer];
     arena scratch = {0};
     operation op = operation_by_server(self->registry, &scratch, target,
-                                       json_text_at(object, "metadata.namespace"), "");
+                                       json_text_at(object, "metadata.namespace"),
+                                       json_text_at(object, "metadata.name"));
     outcome ignored;
-    lw_error *err = registry_create(&ignored, &op, (document){json_clone(&scratch, object)});
+    const document body = {json_clone(&scratch, object)};
+    lw_error *err = json_has(object, "metadata.resourceVersion")
+                        ? registry_replace(&ignored, &op, body)
+                        : registry_create(&ignored, &op, body);
     arena_free(&scratch);
-    return error_unless(err, LW_ERROR_ALREADY_EXISTS);
+    /* Another server may have been quicker. */
+    return error_unless(error_unless(err, LW_ERROR_ALREADY_EXISTS), LW_ERROR_CONFLICT);
 }
 
-static void add_if_missing(fixtures *self, size_t index, json *object) {
+/* The stored object if it needs mending, as it should be; otherwise NULL. */
+static json *mend(const resource *target, const record *existing, const json *fixture) {
+    if (!target->rules->mend_fixture)
+        return NULL;
+    arena scratch = {0};
+    json *stored = resource_read(target, &scratch, existing);
+    bool has_changed = target->rules->mend_fixture(stored, fixture);
+    json *mended = has_changed ? json_clone(fixture->arena, stored) : NULL;
+    arena_free(&scratch);
+    return mended;
+}
+
+static void add_if_needed(fixtures *self, size_t index, json *object) {
     const char *key = object_key(object->arena, json_text_at(object, "metadata.namespace"),
                                  json_text_at(object, "metadata.name"));
     record *existing = collection_get(self->registry->builtins[index].collection, key);
-    if (existing) {
-        record_unref(existing);
+    if (existing)
+        object = mend(&self->registry->builtins[index], existing, object);
+    record_unref(existing);
+    if (!object)
         return;
-    }
     json_append(self->objects, object);
     json_append(self->resources, json_new_integer(object->arena, (int64_t)index));
 }
 
 static lw_error *create_fixtures(registry *registry, bool is_namespaced) {
     arena scratch = {0};
-    fixtures missing = {registry, json_new_array(&scratch), json_new_array(&scratch)};
+    fixtures needed = {registry, json_new_array(&scratch), json_new_array(&scratch)};
     for (size_t i = 0; i < builtin_resource_count; i++) {
         const resource *each = &registry->builtins[i];
         if (!each->rules->list_fixtures || each->api->is_namespaced != is_namespaced)
@@ -48,10 +66,10 @@ static lw_error *create_fixtures(registry *registry, bool is_namespaced) {
         json *objects = json_new_array(&scratch);
         each->rules->list_fixtures(objects, registry);
         JSON_EACH_ITEM(object, objects)
-            add_if_missing(&missing, i, object);
+            add_if_needed(&needed, i, object);
     }
-    lw_error *err = parallel_for(registry->options.loop, json_count(missing.objects), WRITERS,
-                                 create_fixture, &missing);
+    lw_error *err = parallel_for(registry->options.loop, json_count(needed.objects), WRITERS,
+                                 write_fixture, &needed);
     arena_free(&scratch);
     return lw_error_wrap(err, "cannot create the cluster's own objects");
 }

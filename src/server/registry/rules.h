@@ -119,6 +119,9 @@ typedef struct kind_rules {
     /* Starting. */
     /* Appends the objects of this kind that every cluster has. Missing ones are created. */
     void (*list_fixtures)(json *objects, const registry *registry);
+    /* For one that exists: gives it back what it has lost, and returns whether that was anything.
+     */
+    bool (*mend_fixture)(json *stored, const json *fixture);
     /* Suspends. After the fixtures, before any request. */
     lw_error *(*start)(registry *registry);
 } kind_rules;

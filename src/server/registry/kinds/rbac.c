@@ -57,6 +57,7 @@ const kind_rules role_rules = {
     .admit = rbac_admit_role,
     .validate = validate_role,
     .list_fixtures = rbac_list_default_roles,
+    .mend_fixture = rbac_mend_default_role,
 };
 
 const kind_rules cluster_role_rules = {
@@ -68,6 +69,7 @@ const kind_rules cluster_role_rules = {
     .validate = validate_role,
     .after_write = aggregation_after_write,
     .list_fixtures = rbac_list_default_cluster_roles,
+    .mend_fixture = rbac_mend_default_role,
     .start = aggregation_start,
 };
 
@@ -164,6 +166,7 @@ const kind_rules role_binding_rules = {
     .columns = binding_columns,
     .fill_row = fill_binding_row,
     .list_fixtures = rbac_list_default_bindings,
+    .mend_fixture = rbac_mend_default_binding,
 };
 
 const kind_rules cluster_role_binding_rules = {
@@ -177,4 +180,5 @@ const kind_rules cluster_role_binding_rules = {
     .columns = binding_columns,
     .fill_row = fill_binding_row,
     .list_fixtures = rbac_list_default_cluster_bindings,
+    .mend_fixture = rbac_mend_default_binding,
 };

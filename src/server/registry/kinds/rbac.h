@@ -22,3 +22,7 @@ void rbac_list_default_roles(json *objects, const registry *registry);
 void rbac_list_default_cluster_roles(json *objects, const registry *registry);
 void rbac_list_default_bindings(json *objects, const registry *registry);
 void rbac_list_default_cluster_bindings(json *objects, const registry *registry);
+
+/* `mend_fixture` hooks, for both scopes. */
+bool rbac_mend_default_role(json *stored, const json *fixture);
+bool rbac_mend_default_binding(json *stored, const json *fixture);
