@@ -28,6 +28,7 @@ set(library_dependencies Threads::Threads OpenSSL::SSL PkgConfig::libuv PkgConfi
 listwatch_layer(core USES ${library_dependencies})
 listwatch_layer(client USES listwatch_core)
 include(cmake/library.cmake)
+include(cmake/typed.cmake)
 
 if(LISTWATCH_SERVER)
   find_package(ZLIB REQUIRED)
@@ -42,6 +43,7 @@ if(LISTWATCH_SERVER)
 endif()
 
 if(is_top_level)
+  add_subdirectory(examples)
   include(cmake/install.cmake)
 endif()
 

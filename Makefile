@@ -53,7 +53,7 @@ asan:
 lint:
 	tools/setup build unit format lint
 	$(call configure,build/asan)
-	cmake --build build/asan --target build.ninja
+	cmake --build build/asan --target listwatch_typed
 	tools/lint
 
 format:

@@ -53,3 +53,7 @@ endif()
 # Lets them call the library's client.
 add_executable(client_driver ../outside/drivers/client_driver.c)
 target_link_libraries(client_driver PRIVATE listwatch_client)
+
+# Lets them read through the typed accessors.
+add_executable(typed_driver ../outside/drivers/typed_driver.c)
+target_link_libraries(typed_driver PRIVATE listwatch::listwatch)
