@@ -115,22 +115,29 @@ class Notes:
 
 @pytest.fixture
 def notes(cluster, namespace, in_namespace, tmp_path):
-    """The definition stays for the next test, since the reference is slow to take a new one."""
     definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-    definition = yaml.safe_load((ROOT / "examples/note_crd.yaml").read_text())
-    cluster.api.patch(f"{definitions}/notes.example.com", definition, "apply", fieldManager="test")
+    cluster.api.create(definitions, yaml.safe_load((ROOT / "examples/note_crd.yaml").read_text()))
 
-    def is_discovered():
+    def discovered():
+        """Each form of discovery learns of a change in its own time."""
         accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
         answers = [
             cluster.api.request("GET", "/apis", headers={"Accept": accept}),
             cluster.api.request("GET", "/apis/example.com/v1"),
         ]
-        return all('"notes"' in answer.text for answer in answers)
+        return ['"notes"' in answer.text for answer in answers]
 
-    wait_until(is_discovered)
-    (tmp_path / "notes").mkdir()
-    return Notes(cluster, namespace, in_namespace, tmp_path / "notes")
+    wait_until(lambda: all(discovered()))
+    notes = Notes(cluster, namespace, in_namespace, tmp_path / "notes")
+    notes.folder.mkdir()
+    yield notes
+
+    for note in cluster.api.get(notes.path)["items"]:
+        name = note["metadata"]["name"]
+        cluster.api.patch(f"{notes.path}/{name}", {"metadata": {"finalizers": None}})
+    cluster.api.delete(f"{definitions}/notes.example.com")
+    wait_until(lambda: cluster.api.request("GET", f"{definitions}/notes.example.com").status == 404)
+    wait_until(lambda: not any(discovered()))
 
 
 def test_operator_publishes_repairs_and_cleans_up(cluster, notes):

@@ -16,6 +16,7 @@ BUILD_PATIENCE = 170
 # It defines names that the library also has inside, and is valid as both C and C++.
 SOURCE = r"""
 #include <listwatch/listwatch.h>
+#include <listwatch/typed.h>
 #include <stdio.h>
 
 int json_parse(void) { return 0; }
@@ -27,7 +28,8 @@ int main(void) {
     lw_error *err = lw_client_new(&client, NULL);
     if (!err)
         err = lw_get(&found, NULL, client, "v1/namespaces", "default", NULL);
-    puts(err ? lw_error_message(err) : lw_object_name(found));
+    lw_ObjectMeta metadata = lw_Namespace_metadata(lw_as_Namespace(found));
+    puts(err ? lw_error_message(err) : lw_ObjectMeta_name(metadata));
     lw_error_free(err);
     lw_object_unref(found);
     lw_client_free(client);
@@ -116,6 +118,13 @@ def test_find_package(prefix, shared_server, tmp_path):
     built = build_with_cmake(tmp_path, lines, f"-DCMAKE_PREFIX_PATH={prefix}", flags)
     for name in ("with_listwatch", "with_static"):
         assert shared_server.run(built / name).stdout == "default\n"
+
+
+def test_the_examples_build_against_the_installed_library(prefix, tmp_path):
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_C_FLAGS={' '.join(sanitizer_flags())}"]
+    run("cmake", "-S", ROOT / "examples", "-B", tmp_path, "-G", "Ninja", *options)
+    run("cmake", "--build", tmp_path, timeout=BUILD_PATIENCE)
+    assert "usage" in run(tmp_path / "note_operator", check=False).stderr
 
 
 def test_fetch_content_builds_the_library_without_the_server(shared_server, tmp_path):
