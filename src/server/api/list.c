@@ -152,6 +152,7 @@ lw_error *serve_delete_collection(request *self) {
         return err;
 
     err = registry_delete_all(&op, content.items, options);
+    reply_add_warnings(self, op.warnings);
     if (!err)
         return list_body_send(self, content);
     snapshot_free(content.snapshot);

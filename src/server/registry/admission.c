@@ -21,21 +21,13 @@ static partial_update find_partial(const operation *op) {
     return (partial_update){0};
 }
 
-static void copy_path(json *object, const json *from, const char *path) {
-    const char *dot = strrchr(path, '.');
-    const char *parent = dot ? arena_copy(object->arena, path, (size_t)(dot - path)) : "";
-    json *value = json_clone(object->arena, json_at(from, path));
-    json_set(value ? json_ensure_object(object, parent) : json_at(object, parent),
-             dot ? dot + 1 : path, value);
-}
-
 static void put_back_kept_parts(const operation *op, json *object, const json *old) {
     if (old) {
         for (const char *const *path = find_partial(op).kept; path && *path; path++)
-            copy_path(object, old, *path);
+            json_copy_at(object, old, *path);
     } else if (resource_find_subresource(op->resource, "status") &&
                !op->resource->rules->keeps_status_on_create) {
-        copy_path(object, conform_empty(op), "status");
+        json_copy_at(object, conform_empty(op), "status");
     }
 }
 

@@ -204,9 +204,13 @@ static lw_error *delete_object(outcome *out, operation *op, const json *options)
     return NULL;
 }
 
-lw_error *registry_delete(outcome *out, operation *op, const json *options) {
+static lw_error *admit_deletion(operation *op, const json *options) {
     const kind_rules *rules = op->resource->rules;
-    lw_error *err = rules->admit_deletion ? rules->admit_deletion(op, options) : NULL;
+    return rules->admit_deletion ? rules->admit_deletion(op, options) : NULL;
+}
+
+lw_error *registry_delete(outcome *out, operation *op, const json *options) {
+    lw_error *err = admit_deletion(op, options);
     return err ? err : delete_object(out, op, options);
 }
 
@@ -235,7 +239,11 @@ static lw_error *delete_next(size_t index, void *context) {
     return error_unless(err, LW_ERROR_NOT_FOUND);
 }
 
-lw_error *registry_delete_all(const operation *op, scan targets, const json *options) {
+lw_error *registry_delete_all(operation *op, scan targets, const json *options) {
+    lw_error *err = admit_deletion(op, options);
+    if (err)
+        return err;
+
     sweep self = {op, targets, options};
     size_t count = 0;
     while (scan_next(&targets))

@@ -84,4 +84,4 @@ lw_error *registry_check_delete_options(const json *options);
 
 /* Deletes what is left of a scan. Objects that have gone by then are no error. */
 struct scan;
-lw_error *registry_delete_all(const operation *op, struct scan targets, const json *options);
+lw_error *registry_delete_all(operation *op, struct scan targets, const json *options);

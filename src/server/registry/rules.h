@@ -86,7 +86,7 @@ typedef struct kind_rules {
     bool returns_deleted;    /* the object rather than a Status */
     bool orphans_by_default; /* with no propagation policy */
     bool has_no_dependents;  /* propagation policies add no finalizer */
-    /* May refuse or warn about the deletion of one object by name. `options` may be NULL. */
+    /* May refuse a DELETE, or warn. For a collection, the name is "". `options` may be NULL. */
     lw_error *(*admit_deletion)(operation *op, const json *options);
     /* Makes deletion graceful. `asked` is negative if the client named no period. */
     int64_t (*grace_period)(const json *object, int64_t asked);

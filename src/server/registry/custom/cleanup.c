@@ -103,7 +103,7 @@ lw_error *cleanup_finish(registry *registry, const char *name) {
 
 static lw_error *delete_objects(leaver *self, registry *registry) {
     static const filter everything;
-    const operation op = operation_by_server(registry, &self->arena, self->storage, "", "");
+    operation op = operation_by_server(registry, &self->arena, self->storage, "", "");
     snapshot *objects = snapshot_now(self->storage->collection);
     lw_error *err = registry_delete_all(&op, scan_begin(objects, &everything, NULL), NULL);
     snapshot_free(objects);

@@ -141,3 +141,55 @@ json *annotation_of(const json *object, const char *name) {
 bool is_annotated_true(const json *object, const char *name) {
     return text_equal(json_text(annotation_of(object, name)), "true");
 }
+
+void check_required_choice(causes *found, const field_path *path, const json *object,
+                           const char *key, const char *const *choices) {
+    if (check_required(found, path, object, key))
+        check_choice(found, path, object, key, choices);
+}
+
+void check_required_name(causes *found, const field_path *path, const json *object, const char *key,
+                         name_check *check) {
+    if (check_required(found, path, object, key))
+        check_member_name(found, path, object, key, check);
+}
+
+void check_member(causes *found, const field_path *path, const json *object, const char *key,
+                  value_check *check) {
+    const json *value = json_get(object, key);
+    if (!json_is_absent(value))
+        check(found, PATH_FIELD(path, key), value);
+}
+
+void check_items(causes *found, const field_path *path, const json *object, const char *key,
+                 value_check *check) {
+    JSON_EACH_ITEM(item, json_get(object, key))
+        check(found, PATH_INDEX(PATH_FIELD(path, key), item_index), item);
+}
+
+void refuse_member(causes *found, const field_path *path, const json *object, const char *key,
+                   const char *why) {
+    cause_invalid(found, PATH_FIELD(path, key), json_get(object, key), "%s", why);
+}
+
+void forbid_members(causes *found, const field_path *path, const json *object,
+                    const char *const *keys, const char *why) {
+    for (; *keys; keys++) {
+        if (json_has(object, *keys))
+            cause_forbidden(found, PATH_FIELD(path, *keys), "%s", why);
+    }
+}
+
+const char *check_one_of(causes *found, const field_path *path, const json *object,
+                         const char *const *keys) {
+    const char *first = NULL;
+    for (; *keys; keys++) {
+        if (!json_get(object, *keys))
+            continue;
+        if (first)
+            cause_forbidden(found, PATH_FIELD(path, *keys), "may not be set beside %s", first);
+        else
+            first = *keys;
+    }
+    return first;
+}

@@ -5,6 +5,7 @@
 #include "registry/causes.h"
 
 #define SPEC_PATH PATH_FIELD(NULL, "spec")
+#define STATUS_PATH PATH_FIELD(NULL, "status")
 
 /* Not absent, and no empty string or list. Returns whether it is there. */
 bool check_required(causes *found, const field_path *path, const json *object, const char *key);
@@ -30,6 +31,33 @@ void check_immutable(causes *found, const field_path *path, const json *object, 
 /* The same for several dotted paths. */
 void check_all_immutable(causes *found, const field_path *path, const json *object, const json *old,
                          const char *const *members);
+
+/* Absent or empty is Required; anything else must pass. */
+void check_required_choice(causes *found, const field_path *path, const json *object,
+                           const char *key, const char *const *choices);
+void check_required_name(causes *found, const field_path *path, const json *object, const char *key,
+                         name_check *check);
+
+/* `path` is that of `value`. */
+typedef void value_check(causes *found, const field_path *path, const json *value);
+
+/* For the member, if it is there; and for each of its items. */
+void check_member(causes *found, const field_path *path, const json *object, const char *key,
+                  value_check *check);
+void check_items(causes *found, const field_path *path, const json *object, const char *key,
+                 value_check *check);
+
+/* Notes that the member is Invalid. */
+void refuse_member(causes *found, const field_path *path, const json *object, const char *key,
+                   const char *why);
+
+/* Notes that each of these that is there is Forbidden. `keys` may be dotted paths. */
+void forbid_members(causes *found, const field_path *path, const json *object,
+                    const char *const *keys, const char *why);
+
+/* Returns the first of `keys` that is there, or NULL, and forbids any further ones. */
+const char *check_one_of(causes *found, const field_path *path, const json *object,
+                         const char *const *keys);
 
 /* In these, `path` is that of the value itself. */
 

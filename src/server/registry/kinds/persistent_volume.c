@@ -3,7 +3,7 @@
 #include "registry/kinds/default_table.h"
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
-#include "registry/kinds/pod/parts.h"
+#include "registry/kinds/pod/check.h"
 #include "registry/kinds/volume.h"
 #include "registry/metadata.h"
 
@@ -109,6 +109,10 @@ static void check_source(causes *found, const json *volume) {
     }
     if (json_has(sources, "local"))
         check_required(found, SPEC_PATH, json_get(volume, "spec"), "nodeAffinity");
+    const field_path *affinity_path = PATH_FIELD(SPEC_PATH, "nodeAffinity");
+    const json *affinity = json_at(volume, "spec.nodeAffinity");
+    if (affinity && check_required(found, affinity_path, affinity, "required"))
+        check_member(found, affinity_path, affinity, "required", check_node_selector);
 }
 
 static void check_update(causes *found, const json *volume, const json *old) {

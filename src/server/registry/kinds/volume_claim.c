@@ -77,9 +77,10 @@ static void prepare(operation *op, json *claim, const json *old) {
                       find_default_class(op->arena, storage_classes(op), is_default_storage_class));
 }
 
-static void check_data_source(causes *found, const json *spec, const char *key) {
+static void check_data_source(causes *found, const field_path *spec_path, const json *spec,
+                              const char *key) {
     const json *source = json_get(spec, key);
-    const field_path *path = PATH_FIELD(SPEC_PATH, key);
+    const field_path *path = PATH_FIELD(spec_path, key);
     if (!source)
         return;
     check_required(found, path, source, "name");
@@ -91,24 +92,25 @@ static void check_data_source(causes *found, const json *spec, const char *key) 
                       "must be 'PersistentVolumeClaim' when referencing the default apiGroup");
 }
 
-static void check_spec(causes *found, const json *spec) {
-    const field_path *size_path = PATH_KEY(PATH_FIELD(SPEC_PATH, "resources"), "storage");
+void check_claim_spec(causes *found, const field_path *spec_path, const json *spec) {
+    const field_path *size_path = PATH_KEY(PATH_FIELD(spec_path, "resources"), "storage");
     const json *size = json_at(spec, "resources.requests.storage");
     if (size)
         check_positive_amount(found, size_path, size);
     else
         cause_required(found, size_path, NULL);
 
-    check_volume_modes(found, SPEC_PATH, spec);
-    check_label_selector(found, SPEC_PATH, spec, "selector");
+    check_volume_modes(found, spec_path, spec);
+    check_label_selector(found, spec_path, spec, "selector");
     EACH_TEXT(key, TEXT_LIST("storageClassName", "volumeAttributesClassName")) {
         if (*json_text_at(spec, *key))
-            check_member_name(found, SPEC_PATH, spec, *key, name_check_dns_subdomain);
+            check_member_name(found, spec_path, spec, *key, name_check_dns_subdomain);
     }
-    check_data_source(found, spec, "dataSource");
-    check_data_source(found, spec, "dataSourceRef");
-    if (!json_equals(json_get(spec, "dataSource"), json_get(spec, "dataSourceRef")))
-        cause_invalid(found, SPEC_PATH, json_get(spec, "dataSource"), "must match dataSourceRef");
+    check_data_source(found, spec_path, spec, "dataSource");
+    check_data_source(found, spec_path, spec, "dataSourceRef");
+    if (json_has(spec, "dataSource") && json_has(spec, "dataSourceRef") &&
+        !json_equals(json_get(spec, "dataSource"), json_get(spec, "dataSourceRef")))
+        cause_invalid(found, spec_path, json_get(spec, "dataSource"), "must match dataSourceRef");
 }
 
 /* The spec of `claim` without the parts that this update may change. */
@@ -155,7 +157,7 @@ static void check_update(causes *found, const json *claim, const json *old) {
 }
 
 static void validate(causes *found, operation *op, const json *claim, const json *old) {
-    check_spec(found, json_get(claim, "spec"));
+    check_claim_spec(found, SPEC_PATH, json_get(claim, "spec"));
     quantity size = quantity_of(json_at(claim, SIZE));
     if (!found->list && !*op->subresource && size.exponent < 0)
         operation_warn(op, SIZE ": %s is not a whole number of bytes", json_text_at(claim, SIZE));

@@ -154,7 +154,7 @@ lw_error *pod_admit(operation *op, json *pod, const json *old) {
     }
     EACH_TEXT(key, TEXT_LIST("preemptionPolicy", "priority")) {
         if (!json_has(spec, *key))
-            copy_member(spec, json_get(old, "spec"), *key);
+            json_copy_at(spec, json_get(old, "spec"), *key);
     }
     return NULL;
 }

@@ -90,7 +90,7 @@ static void note_exhaustion(json *budget) {
     json_set_text(condition, "status", "False");
     json_set_text(condition, "reason", "InsufficientPods");
     json_set_text(condition, "message", "");
-    copy_member(condition, json_get(budget, "status"), "observedGeneration");
+    json_copy_at(condition, json_get(budget, "status"), "observedGeneration");
 }
 
 static lw_error *plan_spending(plan *out, operation *op, const json *current, void *pod_name) {
@@ -139,8 +139,8 @@ static lw_error *plan_marking(plan *out, operation *op, const json *current, voi
 static lw_error *mark_and_delete(operation *op, const json *asked, const json *judged) {
     json *options = json_clone(op->arena, asked);
     if (judged && !json_has(options, "preconditions.resourceVersion"))
-        copy_member(json_ensure_object(options, "preconditions"), json_get(judged, "metadata"),
-                    "resourceVersion");
+        json_copy_at(json_ensure_object(options, "preconditions"), json_get(judged, "metadata"),
+                     "resourceVersion");
     json *preconditions = json_get(options, "preconditions");
 
     outcome marked;
@@ -148,7 +148,7 @@ static lw_error *mark_and_delete(operation *op, const json *asked, const json *j
     if (err)
         return err;
     if (json_has(preconditions, "resourceVersion"))
-        copy_member(preconditions, json_get(marked.object, "metadata"), "resourceVersion");
+        json_copy_at(preconditions, json_get(marked.object, "metadata"), "resourceVersion");
     outcome ignored;
     return registry_delete(&ignored, op, options);
 }

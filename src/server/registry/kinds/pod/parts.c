@@ -1,5 +1,6 @@
 #include "registry/kinds/pod/parts.h"
 
+#include "registry/kinds/cells.h"
 #include "registry/metadata.h"
 
 enum {
@@ -14,11 +15,7 @@ bool pod_has_ended(const json *pod) {
 }
 
 json *find_condition(const json *object, const char *type) {
-    JSON_EACH_ITEM(condition, json_at(object, "status.conditions")) {
-        if (text_at_is(condition, "type", type))
-            return condition;
-    }
-    return NULL;
+    return item_of_type(json_at(object, "status.conditions"), type);
 }
 
 bool condition_is_true(const json *object, const char *type) {
@@ -37,14 +34,6 @@ void pod_set_condition(json *pod, const char *type, const char *status, const ch
     json_set_text(condition, "status", status);
     json_set_text(condition, "reason", reason);
     json_set_text(condition, "message", message);
-}
-
-void copy_member(json *object, const json *from, const char *path) {
-    const char *dot = strrchr(path, '.');
-    const char *parent = dot ? arena_copy(object->arena, path, (size_t)(dot - path)) : "";
-    json *value = json_clone(object->arena, json_at(from, path));
-    json_set(value ? json_ensure_object(object, parent) : json_at(object, parent),
-             dot ? dot + 1 : path, value);
 }
 
 quantity quantity_of(const json *value) {
@@ -161,4 +150,16 @@ bool has_key_with_prefix(const json *map, const char *prefix) {
             return true;
     }
     return false;
+}
+
+void copy_node_affinity(json *spec, const json *from) {
+    json_copy_at(spec, from, "affinity.nodeAffinity");
+    if (json_count(json_get(spec, "affinity")) == 0 && json_count(json_get(from, "affinity")) == 0)
+        json_copy_at(spec, from, "affinity");
+}
+
+const char *toleration_identity(arena *arena, const json *toleration) {
+    json *copy = json_clone(arena, toleration);
+    json_remove(copy, "tolerationSeconds");
+    return json_to_text(arena, copy);
 }

@@ -6,6 +6,8 @@
 
 #define MIRROR_ANNOTATION "kubernetes.io/config.mirror"
 #define APP_ARMOR_ANNOTATION_PREFIX "container.apparmor.security.beta.kubernetes.io/"
+#define SECCOMP_ANNOTATION "seccomp.security.alpha.kubernetes.io/pod"
+#define SECCOMP_ANNOTATION_PREFIX "container.seccomp.security.alpha.kubernetes.io/"
 #define REQUIRED_TERMS "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED_TERMS "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -37,9 +39,6 @@ bool condition_is_true(const json *object, const char *type);
 void pod_set_condition(json *pod, const char *type, const char *status, const char *reason,
                        const char *message);
 
-/* Makes the member at a dotted path a copy of the one in `from`, or removes it if there is none. */
-void copy_member(json *object, const json *from, const char *path);
-
 /* 0 if it is absent. */
 quantity quantity_of(const json *value);
 int compare_quantities(const json *a, const json *b);
@@ -64,3 +63,15 @@ const char *pod_qos_class(const json *spec);
 json *app_armor_profile_of(arena *arena, const char *annotation);
 
 bool has_key_with_prefix(const json *map, const char *prefix);
+
+/* For `validate`, of a kind whose generation follows its spec. It spares a second comparison. */
+static inline bool spec_has_changed(const json *object, const json *old) {
+    return !old || !json_equals(json_at(object, "metadata.generation"),
+                                json_at(old, "metadata.generation"));
+}
+
+/* Like json_copy_at() for the node affinity of a spec, but it leaves no empty `affinity` behind. */
+void copy_node_affinity(json *spec, const json *from);
+
+/* Equal for tolerations that differ at most in their seconds. */
+const char *toleration_identity(arena *arena, const json *toleration);

@@ -1,6 +1,7 @@
 #include "registry/kinds/pod/pod.h"
 
 #include "registry/kinds/kinds.h"
+#include "registry/kinds/pod/check.h"
 
 /* Only a pod that may be running needs time to stop. */
 static int64_t grace_period(const json *pod, int64_t asked) {
@@ -30,6 +31,7 @@ const kind_rules pod_rules = {
     .set_defaults = pod_set_defaults,
     .admit = pod_admit,
     .prepare = pod_prepare,
+    .validate = pod_validate,
     .returns_deleted = true,
     .grace_period = grace_period,
     .fields = (const selectable_field[]){{"spec.nodeName"},
@@ -39,6 +41,7 @@ const kind_rules pod_rules = {
                                          {"spec.hostNetwork", .absent = "false"},
                                          {"status.phase"},
                                          {"status.podIP"},
+                                         {"status.podIPs"}, /* accepted, but always empty */
                                          {"status.nominatedNodeName"},
                                          {0}},
     .field_aliases = (const field_alias[]){{"spec.host", "spec.nodeName"}, {0}},

@@ -106,7 +106,7 @@ static void prepare_new(operation *op, json *pod) {
 
 static void keep_if_absent(json *object, const json *old, const char *key) {
     if (!json_has(object, key))
-        copy_member(object, old, key);
+        json_copy_at(object, old, key);
 }
 
 /* An old client does not know all fields, and must not clear them. */
@@ -143,8 +143,8 @@ static json *resized_spec(json *wanted, const json *old) {
             const json *resized = json_item(containers, container_index);
             if (!text_at_is(resized, "name", json_text_at(container, "name")))
                 return wanted;
-            copy_member(container, resized, "resources");
-            copy_member(container, resized, "resizePolicy");
+            json_copy_at(container, resized, "resources");
+            json_copy_at(container, resized, "resizePolicy");
         }
     }
     return spec;
@@ -162,7 +162,7 @@ void pod_prepare(operation *op, json *pod, const json *old) {
     } else if (text_equal(op->subresource, "resize")) {
         json_set(pod, "spec", resized_spec(wanted, json_get(old, "spec")));
     } else if (text_equal(op->subresource, "ephemeralcontainers")) {
-        copy_member(pod, old, "spec");
-        copy_member(json_get(pod, "spec"), wanted, "ephemeralContainers");
+        json_copy_at(pod, old, "spec");
+        json_copy_at(json_get(pod, "spec"), wanted, "ephemeralContainers");
     }
 }

@@ -76,9 +76,8 @@ static void validate(causes *found, operation *op, const json *class, const json
         cause_forbidden(found, PATH_FIELD(NULL, "value"), "must be at most %d",
                         HIGHEST_USER_PRIORITY);
     }
-    if (check_required(found, NULL, class, "preemptionPolicy"))
-        check_choice(found, NULL, class, "preemptionPolicy",
-                     TEXT_LIST("PreemptLowerPriority", "Never"));
+    check_required_choice(found, NULL, class, "preemptionPolicy",
+                          TEXT_LIST("PreemptLowerPriority", "Never"));
 }
 
 static lw_error *claim_default(operation *op, json *class, const json *old) {
@@ -101,7 +100,7 @@ static void fill_row(json *cells, const json *class, const resource *self) {
     (void)self;
     cell_name(cells, class);
     cell_integer(cells, json_integer_at(class, "value", 0));
-    json_append(cells, json_new_boolean(cells->arena, json_true_at(class, "globalDefault")));
+    cell_boolean(cells, json_true_at(class, "globalDefault"));
     cell_age(cells, class);
     cell_text(cells, json_text_at(class, "preemptionPolicy"));
 }

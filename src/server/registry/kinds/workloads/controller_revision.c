@@ -1,7 +1,5 @@
 #include "registry/kinds/workloads/workload.h"
 
-#include <ctype.h>
-
 static void validate(causes *found, operation *op, const json *revision, const json *old) {
     (void)op;
     check_not_negative(found, NULL, revision, "revision");
@@ -15,9 +13,7 @@ static const char *controller_name(arena *arena, const json *revision) {
     JSON_EACH_ITEM(owner, json_at(revision, "metadata.ownerReferences")) {
         if (!json_true_at(owner, "controller"))
             continue;
-        char *kind = arena_string(arena, json_text_at(owner, "kind"));
-        for (char *letter = kind; *letter; letter++)
-            *letter = (char)tolower((unsigned char)*letter);
+        const char *kind = lower_case(arena, json_text_at(owner, "kind"));
         const char *group = json_text_at(owner, "apiVersion");
         const char *slash = strchr(group, '/');
         return arena_printf(arena, "%s%s%.*s/%s", kind, slash ? "." : "",

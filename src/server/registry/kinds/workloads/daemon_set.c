@@ -24,11 +24,13 @@ static void set_defaults(json *set) {
     if (text_at_is(spec, "updateStrategy.type", "RollingUpdate"))
         apply_default_table(json_ensure_object(spec, "updateStrategy.rollingUpdate"),
                             rolling_defaults);
+    EACH_TEXT(key, TEXT_LIST("maxSurge", "maxUnavailable")) /* unused by other strategies */
+        default_integer(json_at(spec, "updateStrategy.rollingUpdate"), *key, 0);
     default_text(json_ensure_object(set, "metadata.annotations"), TEMPLATE_GENERATION, "0");
 }
 
 static int64_t template_generation(const json *set) {
-    const json *text = json_get(json_at(set, "metadata.annotations"), TEMPLATE_GENERATION);
+    const json *text = annotation_of(set, TEMPLATE_GENERATION);
     int64_t generation = 0;
     return text_to_int64(json_text(text), &generation) && generation > 0 ? generation : 1;
 }
@@ -41,6 +43,42 @@ static void prepare(operation *op, json *set, const json *old) {
         generation++;
     json_set_text(json_ensure_object(set, "metadata.annotations"), TEMPLATE_GENERATION,
                   arena_printf(op->arena, "%" PRId64, generation));
+}
+
+static void check_rolling_update(causes *found, const field_path *path, const json *rolling) {
+    check_share(found, path, rolling, "maxUnavailable", false);
+    check_share(found, path, rolling, "maxSurge", false);
+    bool surges = !share_is_zero(json_get(rolling, "maxSurge"));
+    bool dips = !share_is_zero(json_get(rolling, "maxUnavailable"));
+    if (surges && dips)
+        refuse_member(found, path, rolling, "maxSurge",
+                      "may not be set when maxUnavailable is non-zero");
+    if (!surges && !dips)
+        cause_required(found, PATH_FIELD(path, "maxUnavailable"), "cannot be 0 when maxSurge is 0");
+}
+
+static void check_strategy(causes *found, const field_path *path, const json *strategy) {
+    if (text_at_is(strategy, "type", "RollingUpdate"))
+        check_member(found, path, strategy, "rollingUpdate", check_rolling_update);
+    else if (!text_at_is(strategy, "type", "OnDelete"))
+        cause_unsupported(found, path, strategy, TEXT_LIST("RollingUpdate", "OnDelete"));
+}
+
+static void validate(causes *found, operation *op, const json *set, const json *old) {
+    if (!needs_spec_check(found, op, set, old))
+        return;
+    const json *spec = json_get(set, "spec");
+    const json *label_selector = json_get(spec, "selector");
+    check_label_selector(found, SPEC_PATH, spec, "selector");
+    if (!json_is_absent(label_selector) && json_count(label_selector) == 0)
+        refuse_member(found, SPEC_PATH, spec, "selector", "must not be empty");
+    check_immutable(found, SPEC_PATH, spec, json_get(old, "spec"), "selector");
+    check_template_matches(found, spec, label_selector);
+    check_lasting_template(found, json_get(spec, "template"));
+    check_member(found, SPEC_PATH, spec, "updateStrategy", check_strategy);
+    check_not_negative(found, SPEC_PATH, spec, "minReadySeconds");
+    check_not_negative(found, SPEC_PATH, spec, "revisionHistoryLimit");
+    warn_about_workload(found, op, set, false);
 }
 
 static void fill_row(json *cells, const json *set, const resource *self) {
@@ -61,6 +99,7 @@ const kind_rules daemon_set_rules = {
     .generation = TEXT_LIST("spec"),
     .set_defaults = set_defaults,
     .prepare = prepare,
+    .validate = validate,
     .columns = (const table_column[]){NAME_COLUMN,
                                       {"Desired", "integer"},
                                       {"Current", "integer"},

@@ -1,6 +1,7 @@
 #include "registry/kinds/workloads/job.h"
 
 #include "clock.h"
+#include "selector.h"
 
 #include <inttypes.h>
 
@@ -68,13 +69,57 @@ static void generate_selector(json *job) {
     default_text(json_ensure_object(job, "spec.selector.matchLabels"), UID_LABEL,
                  json_text_at(job, "metadata.uid"));
     if (json_integer_at(job, "metadata.generation", 0) == BORROWS_LABELS)
-        copy_member(job, template, "metadata.labels");
+        json_copy_at(job, template, "metadata.labels");
 }
 
 static void prepare(operation *op, json *job, const json *old) {
     workload_prepare(op, job, old);
     if (!old && !json_true_at(job, "spec.manualSelector"))
         generate_selector(job);
+}
+
+/* Its selector must pick its own pods, whatever other labels they have. */
+static void check_generated_selector(causes *found, const json *job) {
+    const json *labels = json_at(job, "spec.template.metadata.labels");
+    json *expected = json_new_object(found->arena);
+    for (size_t i = 0; i < COUNT_OF(own_labels); i++) {
+        const char *key = own_labels[i].key;
+        const field_path *path = PATH_KEY(PATH_FIELD(TEMPLATE_PATH, "metadata.labels"), key);
+        const char *value = json_text_at(job, own_labels[i].source);
+        json_set_text(expected, key, value);
+        if (!json_get(labels, key))
+            cause_required(found, path, NULL);
+        else if (!text_equal(json_text(json_get(labels, key)), value))
+            cause_invalid(found, path, json_get(labels, key), "must be '%s'", value);
+    }
+    selector parsed = {0};
+    lw_error *err = selector_from_json(&parsed, found->arena, json_at(job, "spec.selector"));
+    if (!err && !selector_matches_labels(&parsed, expected))
+        refuse_member(found, SPEC_PATH, json_get(job, "spec"), "selector",
+                      "`selector` not auto-generated");
+    lw_error_free(err);
+}
+
+static void validate(causes *found, operation *op, const json *job, const json *old) {
+    if (text_equal(op->subresource, "status"))
+        check_job_status(found, job, old);
+    if (!needs_spec_check(found, op, job, old))
+        return;
+    const json *spec = json_get(job, "spec");
+    check_job_spec(found, SPEC_PATH, spec);
+    if (check_required(found, SPEC_PATH, spec, "selector") && !json_true_at(spec, "manualSelector"))
+        check_generated_selector(found, job);
+    check_label_selector(found, SPEC_PATH, spec, "selector");
+    check_template_matches(found, spec, json_get(spec, "selector"));
+
+    int64_t completions = json_integer_at(spec, "completions", 0);
+    if (job_is_indexed(spec) && completions > 0 &&
+        name_check_dns_label(arena_printf(op->arena, "%s-%" PRId64, op->name, completions - 1)))
+        cause_invalid_text(found, PATH_FIELD(NULL, "metadata.name"), op->name,
+                           "with an index after it, it must be a DNS label");
+    if (old)
+        check_job_update(found, job, old);
+    warn_about_workload(found, op, job, !old);
 }
 
 static lw_error *admit_deletion(operation *op, const json *options) {
@@ -135,6 +180,7 @@ const kind_rules job_rules = {
     .generation = TEXT_LIST("spec"),
     .set_defaults = set_defaults,
     .prepare = prepare,
+    .validate = validate,
     .orphans_by_default = true,
     .admit_deletion = admit_deletion,
     .fields = (const selectable_field[]){{"status.successful", "status.succeeded", "0"}, {0}},

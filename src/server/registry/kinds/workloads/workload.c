@@ -11,7 +11,7 @@ void workload_prepare(operation *op, json *workload, const json *old) {
 
 void default_labels_from_template(json *workload) {
     if (!json_has(workload, "metadata.labels"))
-        copy_member(workload, json_at(workload, "spec.template"), "metadata.labels");
+        json_copy_at(workload, json_at(workload, "spec.template"), "metadata.labels");
 }
 
 void cell_containers(json *cells, const json *template) {

@@ -5,6 +5,7 @@
 #include "registry/kinds/checks.h"
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
+#include "registry/kinds/pod/check.h"
 #include "registry/kinds/pod/pod.h"
 
 enum {
@@ -31,3 +32,27 @@ void cell_count(json *cells, const json *object, const char *path);
 
 /* Ready replicas out of those that are wanted, such as 2/3. */
 void cell_ready_replicas(json *cells, const json *workload);
+
+/* workload_checks.c. A `spec` is the workload's own. */
+
+#define TEMPLATE_PATH PATH_FIELD(SPEC_PATH, "template")
+
+/* Checks the counters of a write to the status, and says whether the spec is new or changed. */
+bool needs_spec_check(causes *found, const operation *op, const json *workload, const json *old);
+
+/* The replicas, the selector, and the template as its pods will have it. */
+void check_replicated_spec(causes *found, const json *spec, const json *template);
+
+/* False if the selector is malformed. An absent one matches nothing. */
+bool check_template_matches(causes *found, const json *spec, const json *label_selector);
+
+/* For pods that are to run for ever. */
+void check_lasting_template(causes *found, const json *template);
+
+/* A share is a number of pods, or a percentage of them. */
+void check_share(causes *found, const field_path *path, const json *object, const char *key,
+                 bool may_exceed_whole);
+bool share_is_zero(const json *value);
+
+/* Only if it is valid. `names_pods` for a new workload whose name goes into host names. */
+void warn_about_workload(const causes *found, operation *op, const json *workload, bool names_pods);
