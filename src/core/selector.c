@@ -2,9 +2,17 @@
 #include "selector.h"
 
 static bool has_value(const requirement *self, const char *value) {
-    for (size_t i = 0; i < self->value_count; i++) {
-        if (self->values[i][0] == value[0] && strcmp(self->values[i], value) == 0)
+    size_t low = 0;
+    size_t high = self->value_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        int order = strcmp(value, self->values[middle]);
+        if (order == 0)
             return true;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
     }
     return false;
 }
@@ -17,7 +25,7 @@ static bool is_beyond_bound(const requirement *self, const char *value) {
     return self->operation == SELECTOR_GREATER_THAN ? number > bound : number < bound;
 }
 
-static bool is_met(const requirement *self, const char *value) {
+bool requirement_is_met(const requirement *self, const char *value) {
     switch (self->operation) {
     case SELECTOR_IN:
         return value && has_value(self, value);
@@ -37,7 +45,7 @@ static bool is_met(const requirement *self, const char *value) {
 bool selector_matches(const selector *self, selector_lookup *lookup, const void *subject) {
     for (size_t i = 0; i < self->count; i++) {
         const requirement *term = &self->requirements[i];
-        if (!is_met(term, lookup(subject, term->key)))
+        if (!requirement_is_met(term, lookup(subject, term->key)))
             return false;
     }
     return true;

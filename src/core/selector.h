@@ -16,7 +16,7 @@ typedef enum selector_operator {
 typedef struct requirement {
     const char *key;
     selector_operator operation;
-    const char **values;
+    const char **values; /* sorted */
     size_t value_count;
     bool is_set; /* written with in or notin, even if it has one value */
 } requirement;
@@ -37,6 +37,9 @@ lw_error *selector_from_json(selector *out, arena *arena, const json *label_sele
 /* Appends the form that selector_parse_labels() reads. Label selectors are sorted by key, and each
  * set by value, so it is the text that a Scale's status holds. */
 void selector_write(buffer *out, const selector *self);
+
+/* `value` is NULL if the key is absent. */
+bool requirement_is_met(const requirement *self, const char *value);
 
 /* Returns the value of `key` in `subject`, or NULL if it has none. */
 typedef const char *selector_lookup(const void *subject, const char *key);

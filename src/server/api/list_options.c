@@ -123,5 +123,9 @@ lw_error *list_options_read(list_options *out, const request *self) {
         return status_as_bad_request(err);
 
     err = check_combination(out, self);
-    return err ? err : resolve_fields(&out->filter.fields, self);
+    if (!err)
+        err = resolve_fields(&out->filter.fields, self);
+    if (!err)
+        filter_prepare(&out->filter, self->arena);
+    return err;
 }

@@ -10,6 +10,9 @@ typedef struct filter {
     selector fields; /* metadata.name, metadata.namespace and the collection's selectable fields */
 } filter;
 
+/* Rewrites its selectors, to the same effect, as filter_matches() needs them. */
+void filter_prepare(filter *self, arena *arena);
+
 /* The record's collection must still exist. */
 bool filter_matches(const filter *self, const record *candidate);
 

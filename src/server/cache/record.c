@@ -229,6 +229,14 @@ const char *record_label(const record *self, const char *key) {
     return NULL;
 }
 
+size_t record_label_count(const record *self) {
+    return self->label_count;
+}
+
+const char *record_label_key(const record *self, size_t index) {
+    return string_at(self, self->strings[self->field_count + 2 * index]);
+}
+
 uint32_t record_memo(const record *self) {
     return atomic_load_explicit(&self->memo, memory_order_relaxed);
 }

@@ -24,6 +24,8 @@ json *record_parse(const record *self, arena *arena);
 
 /* NULL if it has no such label. */
 const char *record_label(const record *self, const char *key);
+size_t record_label_count(const record *self);
+const char *record_label_key(const record *self, size_t index);
 
 /* One number, at first 0, in which readers may note what they have found out about the record. */
 uint32_t record_memo(const record *self);

@@ -35,6 +35,7 @@ filter make_filter(arena *arena, const char *namespace, const char *labels, cons
     filter made = {.namespace = namespace};
     assert_ok(selector_parse_labels(&made.labels, arena, labels));
     assert_ok(selector_parse_fields(&made.fields, arena, fields));
+    filter_prepare(&made, arena);
     return made;
 }
 
