@@ -3,6 +3,7 @@
 import http.client
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
@@ -122,6 +123,12 @@ def test_a_watch_resumes_across_a_restart_without_a_relist(server, end):
             ("MODIFIED", "b", "2"),
             ("ADDED", "last", "1"),
         ]
+
+
+def test_a_generated_name_that_splits_a_character_finds_its_object(shared_server):
+    roles = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{shared_server.new_namespace()}/roles"
+    created = shared_server.api.create(roles, {"metadata": {"generateName": "a" + "é" * 40}})
+    assert shared_server.api.get(f"{roles}/{quote(created['metadata']['name'])}") == created
 
 
 def test_pages_continue_across_a_restart(server):

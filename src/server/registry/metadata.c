@@ -72,7 +72,10 @@ const char *metadata_generate_name(arena *arena, const char *prefix) {
     fill_randomly(suffix, NAME_SUFFIX_LENGTH);
     for (size_t i = 0; i < NAME_SUFFIX_LENGTH; i++)
         suffix[i] = (unsigned char)alphabet[suffix[i] % strlen(alphabet)];
-    return arena_printf(arena, "%.*s%s", DNS_LABEL_MAX_LENGTH - NAME_SUFFIX_LENGTH, prefix, suffix);
+    const char *name =
+        arena_printf(arena, "%.*s%s", DNS_LABEL_MAX_LENGTH - NAME_SUFFIX_LENGTH, prefix, suffix);
+    /* The cut may split a character, and the key must hold what the object will. */
+    return json_new_text(arena, name)->text;
 }
 
 void metadata_drop_repeated_owners(operation *op, json *object) {
@@ -154,7 +157,7 @@ static void check_owners(causes *found, const field_path *path, const json *owne
             cause_invalid(found, path, owner, "an Event cannot be an owner");
 
         if (has_controller && json_true_at(owner, "controller"))
-            cause_invalid(found, path, owners, "only one owner can be the controller");
+            cause_invalid(found, path, owner, "only one owner can be the controller");
         has_controller |= json_true_at(owner, "controller");
     }
 }
