@@ -76,6 +76,10 @@ static lw_error *claim_data_folder(server *self) {
                    ? lw_error_new(LW_ERROR_SYSTEM,
                                   "the data folder %s is in use by another process", folder)
                    : error_from_errno(errno, "cannot lock the data folder %s", folder);
+    struct stat found;
+    if (fstat(self->folder_lock, &found) == 0 && (found.st_mode & S_ISVTX))
+        return lw_error_new(LW_ERROR_BAD_INPUT,
+                            "%s is shared between users: name a data folder inside it", folder);
     if (fchmod(self->folder_lock, PRIVATE_FOLDER) != 0)
         return error_from_errno(errno, "cannot make the data folder %s private", folder);
     return NULL;

@@ -79,6 +79,14 @@ def test_a_malformed_token_file_is_status_1_and_shows_no_token(tmp_path):
     assert "a-secret" not in answer.stderr
 
 
+def test_a_folder_that_users_share_is_not_taken_from_them(tmp_path):
+    tmp_path.chmod(0o1777)
+    answer = serve("--data-dir", tmp_path, *ANY_PORT)
+    assert answer.returncode == 1
+    assert "shared" in answer.stderr
+    assert mode(tmp_path) == 0o1777
+
+
 def test_a_port_in_use_is_status_1(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as held:
         address = f"127.0.0.1:{held.getsockname()[1]}"
