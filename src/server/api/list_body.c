@@ -9,9 +9,7 @@
 #include "yaml/yaml.h"
 
 enum {
-    /* A snapshot keeps old objects alive, so a client that stops reading loses it. */
-    STALL_PATIENCE_MS = 60 * 1000,
-    ITEMS_BETWEEN_YIELDS = 256,
+    ITEMS_BETWEEN_YIELDS = 256
 };
 
 /* It lives in the exchange's arena. */
@@ -153,7 +151,7 @@ static body_state fill(body_source *source, buffer *out, size_t enough) {
         write_item(out, self, stored);
         self->written++;
         if (out->length >= enough) {
-            timer_set(&self->stall, STALL_PATIENCE_MS, give_up);
+            timer_set(&self->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
             return BODY_MORE;
         }
     }
@@ -205,7 +203,7 @@ lw_error *list_body_send(request *self, page content) {
     };
     if (body->as.encoding == ENCODING_PROTOBUF)
         body->protobuf_size = measure_protobuf(body);
-    timer_set(&body->stall, STALL_PATIENCE_MS, give_up);
+    timer_set(&body->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
 
     bool is_compressed =
         *request_header(self, "accept-encoding") && gzip_begin(self, estimate_size(content.items));

@@ -25,6 +25,7 @@ typedef struct watch {
 
     snapshot *initial; /* NULL once all of it has been sent */
     scan initial_items;
+    timer stall;
     watcher *watcher;  /* NULL once it has ended */
     lw_error *failure; /* to be sent as the last event */
 
@@ -42,8 +43,8 @@ static void wake(void *context) {
 }
 
 static void drop_initial(watch *self) {
-    if (self->initial)
-        snapshot_free(self->initial);
+    timer_cancel(&self->stall);
+    snapshot_free(self->initial);
     self->initial = NULL;
 }
 
@@ -51,8 +52,7 @@ static void drop_initial(watch *self) {
 static void release(watch *self) {
     timer_cancel(&self->alarm);
     drop_initial(self);
-    if (self->watcher)
-        watcher_close(self->watcher);
+    watcher_close(self->watcher);
     self->watcher = NULL;
 }
 
@@ -62,6 +62,10 @@ static void wind_up(body_source *source) {
     if (self->initial)
         release(self);
     wake(self);
+}
+
+static void give_up(timer *stall) {
+    wind_up(&CONTAINER_OF(stall, watch, stall)->source);
 }
 
 static void ring(timer *alarm);
@@ -110,6 +114,7 @@ static bool write_initial_events(buffer *out, watch *self, size_t enough) {
         }
         watch_frame_initial(out, &self->framer, stored);
     }
+    timer_set(&self->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
     return false;
 }
 
@@ -189,6 +194,7 @@ static lw_error *open_cursor(watch *self, int64_t version) {
         self->initial = snapshot_now(source);
         self->initial_items = scan_begin(self->initial, &self->options.filter, NULL);
         version = snapshot_revision(self->initial);
+        timer_set(&self->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
     }
     self->watcher = watcher_open(source, &self->options.filter, version, wake, self);
     return NULL;

@@ -7,6 +7,11 @@
 
 typedef struct snapshot snapshot;
 
+/* A snapshot keeps old objects alive, so a client that stops reading for this long loses it. */
+enum {
+    SNAPSHOT_STALL_PATIENCE_MS = 60 * 1000
+};
+
 /* At the cache's current revision, or a later one. */
 snapshot *snapshot_now(collection *source);
 
