@@ -112,13 +112,6 @@ resource *catalog_find(catalog *self, const char *group, const char *version, co
     return served;
 }
 
-uint64_t catalog_generation(catalog *self) {
-    pthread_mutex_lock(&self->lock);
-    uint64_t generation = self->generation;
-    pthread_mutex_unlock(&self->lock);
-    return generation;
-}
-
 resource_list catalog_list(catalog *self) {
     pthread_mutex_lock(&self->lock);
     resource_list all = {

@@ -18,10 +18,8 @@ void catalog_remove(catalog *self, resource *removed);
 /* A reference, loaded, or NULL. */
 resource *catalog_find(catalog *self, const char *group, const char *version, const char *plural);
 
-/* Changes whenever the set does. */
-uint64_t catalog_generation(catalog *self);
-
 /* Built-in resources come first, in the order of their table; then the others by name. */
+/* Built-in resources come first, in the order of their table. */
 typedef struct resource_list {
     resource **items;
     size_t count;

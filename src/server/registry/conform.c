@@ -77,11 +77,6 @@ lw_error *conform(operation *op, document sent) {
     return NULL;
 }
 
-void conform_again(const operation *op, json *object) {
-    if (!resource_is_custom(op->resource))
-        lw_error_free(schema_normalize(op->resource->api->schema, object, NULL));
-}
-
 json *conform_empty(const operation *op) {
     body_type type = operation_body_type(op);
     json *object = json_build(op->arena, "{apiVersion: %s, kind: %s}", type.api_version, type.kind);

@@ -11,9 +11,6 @@ lw_error *conform(operation *op, document sent);
 /* Only the judgement of `sent.duplicates` and `sent.unknown`: a warning, or that error. */
 lw_error *conform_judge_fields(operation *op, document sent);
 
-/* Normalising alone, for a change by the server that may have left empty values. */
-void conform_again(const operation *op, json *object);
-
 /* The object of the request's kind in which nothing is set. */
 json *conform_empty(const operation *op);
 
