@@ -15,8 +15,11 @@ typedef struct list_start {
     const char *after; /* a key, or NULL */
 } list_start;
 
-static lw_error *choose_start(list_start *out, list_options *options, arena *arena) {
+static lw_error *choose_start(list_start *out, list_options *options, const request *self) {
+    arena *arena = self->arena;
     *out = (list_start){0};
+    if (text_equal(options->version, "0"))
+        options->limit = 0;
     if (options->continue_token) {
         continue_point point;
         lw_error *err = continue_token_parse(&point, arena, options->continue_token);
@@ -31,10 +34,10 @@ static lw_error *choose_start(list_start *out, list_options *options, arena *are
     }
 
     lw_error *err = status_as_bad_request(version_parse(&out->version, options->version));
-    if (out->version == VERSION_ANY)
-        options->limit = 0;
-    out->is_exact = out->version > 0 &&
-                    (options->match ? text_equal(options->match, "Exact") : options->limit > 0);
+    /* kube-apiserver deletes a collection page by page, so there a version is always exact. */
+    bool is_paged = options->limit > 0 || text_equal(self->method, "DELETE");
+    out->is_exact =
+        out->version > 0 && (options->match ? text_equal(options->match, "Exact") : is_paged);
     return err;
 }
 
@@ -83,7 +86,7 @@ static lw_error *open_page(page *out, request *self) {
     list_start start;
     lw_error *err = list_options_read(options, self);
     if (!err)
-        err = choose_start(&start, options, self->arena);
+        err = choose_start(&start, options, self);
     if (!err)
         err = version_await(self->api->registry, start.version);
     if (err)

@@ -41,7 +41,10 @@ static lw_error *check_combination(const list_options *options, const request *s
     bool names_initial_events = request_parameter(self, "sendInitialEvents");
     causes found = {self->arena};
 
-    if (options->match && options->continue_token)
+    /* A watch from no version in particular has a match even if it names none. */
+    bool implies_match =
+        is_watch && !names_initial_events && text_is_one_of(options->version, TEXT_LIST("", "0"));
+    if ((options->match || implies_match) && options->continue_token)
         cause_forbidden(&found, path, "it cannot go with continue");
     if (!is_watch && options->match)
         check_list_match(&found, path, options);
@@ -108,7 +111,7 @@ lw_error *list_options_read(list_options *out, const request *self) {
     };
     out->sends_initial_events = request_parameter(self, "sendInitialEvents")
                                     ? request_flag(self, "sendInitialEvents")
-                                    : text_is_one_of(out->version, TEXT_LIST("", "0"));
+                                    : !out->version || !out->version[strspn(out->version, "0")];
 
     lw_error *err = selector_parse_labels(&out->filter.labels, self->arena,
                                           request_parameter(self, "labelSelector"));

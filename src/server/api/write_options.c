@@ -83,9 +83,8 @@ static lw_error *delete_options_from_query(json **out, const request *self) {
         self->arena,
         "{propagationPolicy: %s, dryRun: %j, preconditions: {uid: %s, resourceVersion: %s}}",
         request_parameter(self, "propagationPolicy"), json_get(self->query, "dryRun"),
-        request_parameter(self, "uid"), request_parameter(self, "resourceVersion"));
-    if (!self->has_name_in_path) /* there, the resourceVersion is the list's */
-        json_remove(*out, "preconditions");
+        text_or_null(request_parameter(self, "uid")),
+        text_or_null(request_parameter(self, "resourceVersion")));
     if (request_parameter(self, "orphanDependents"))
         json_set_boolean(*out, "orphanDependents", request_flag(self, "orphanDependents"));
 

@@ -194,6 +194,10 @@ test_collections = table(
     of_three("a policy", delete(CONFIGMAPS, {"propagationPolicy": "Orphan"})),
     of_three("an unknown policy", delete(CONFIGMAPS, {"propagationPolicy": "Other"})),
     of_three("a precondition", delete(CONFIGMAPS, only_if(uid=OTHER_UID))),
+    of_three("a uid in the query", delete(CONFIGMAPS, uid=OTHER_UID)),
+    of_three("a version that all have", delete(CONFIGMAPS, resourceVersion="<0.version>")),
+    of_three("a version that one lacks", delete(CONFIGMAPS, resourceVersion="<1.version>")),
+    of_three("empty ones in the query", delete(CONFIGMAPS, uid="", resourceVersion="")),
     of_three("an illegal match", delete(CONFIGMAPS, resourceVersionMatch="Exact")),
     of_three(
         "another namespace is spared",

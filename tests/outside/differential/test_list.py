@@ -328,6 +328,18 @@ FIELD_SELECTORS = {
 }
 
 
+test_any_version_in_pages = table(
+    row("00", *HISTORY, get(CONFIGMAPS, resourceVersion="00", limit=1)),
+    row(
+        "0 with a token",
+        *HISTORY,
+        create(CONFIGMAPS, configmap("d")),
+        get(CONFIGMAPS, limit=1),
+        get(CONFIGMAPS, resourceVersion="0", limit=1, **{"continue": "<-1.continue>"}),
+    ),
+)
+
+
 def selecting(name, *queries):
     objects = [create(CONFIGMAPS, named(key, labels=labels)) for key, labels in LABELLED.items()]
     return row(name, *objects, *(get(CONFIGMAPS, view=names, **query) for query in queries))

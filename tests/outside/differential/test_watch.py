@@ -42,6 +42,8 @@ test_start = table(
     watching("unset", 5),
     watching("empty", 5, resourceVersion=""),
     watching("0", 5, resourceVersion="0"),
+    watching("00", 5, resourceVersion="00"),
+    refused("unset, with a continue token", **{"continue": "x"}),
     watching("before the first write", 6, resourceVersion="<0.version-1>"),
     watching("the first write", 5, resourceVersion="<0.version>"),
     watching("the latest write", 3, resourceVersion="<2.version>"),
