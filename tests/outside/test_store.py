@@ -140,6 +140,27 @@ def test_clients_start_afresh_after_a_restore(server, tmp_path):
     assert version(create(server, "new")) > version(restored)
 
 
+def test_a_restore_is_in_force_for_the_very_next_request(server):
+    definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    things = "/apis/example.com/v1/things"
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    spec = {
+        "group": "example.com",
+        "scope": "Cluster",
+        "names": {"plural": "things", "kind": "Thing"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    before = server.api.request("GET", ROUTE + "backup").body
+    server.api.create(definitions, {"metadata": {"name": "things.example.com"}, "spec": spec})
+    create(server, "a")
+    after = server.api.request("GET", ROUTE + "backup").body
+
+    for backup, status in [(before, 404), (after, 200)] * 2:
+        server.api.request("POST", ROUTE + "restore", backup, force=True).ok()
+        assert server.api.request("GET", things).status == status
+        assert server.api.request("GET", f"{MAPS}/a", resourceVersion="0").status == status
+
+
 def test_a_backup_from_memory_makes_a_new_folder(start_server, tmp_path):
     source = start_server("--in-memory")
     create(source, "a")

@@ -28,7 +28,7 @@ static lw_error *serve_store(request *self) {
                         self->user.groups)) /* whatever roles say: it holds every secret */
         return status_forbidden((subject){0}, "only the group " GROUP_MASTERS " may use the store");
     self->status = HTTP_OK;
-    return store_routes_serve(self->exchange, self->api->registry->options.store,
+    return store_routes_serve(self->exchange, self->api->registry,
                               self->path + strlen(STORE_ROUTES));
 }
 

@@ -3,6 +3,7 @@
 #include "errors.h"
 #include "log.h"
 #include "loop/task.h"
+#include "registry/custom/serving.h"
 #include "store/admin.h"
 
 enum {
@@ -86,7 +87,14 @@ static lw_error *read_upload(bytes *out, void *exchange) {
     return exchange_read_piece(out, exchange);
 }
 
-lw_error *store_routes_serve(exchange *exchange, store *store, const char *action) {
+/* Like any write, a restore is in force for the very next request: its roles and its CRDs too. */
+static lw_error *serve_restored(registry *registry) {
+    lw_error *err = registry_catch_up(registry);
+    return err ? err : serving_sync(registry);
+}
+
+lw_error *store_routes_serve(exchange *exchange, registry *registry, const char *action) {
+    store *store = registry->options.store;
     const http_request *request = exchange_request(exchange);
     const char *method = store_admin_method(action);
     if (method && !text_equal(request->method, method)) {
@@ -100,6 +108,8 @@ lw_error *store_routes_serve(exchange *exchange, store *store, const char *actio
     json *answer = NULL;
     lw_error *err = store_admin_run(&answer, exchange_arena(exchange), store, action,
                                     request->query, (backup_source){read_upload, exchange});
+    if (!err && text_equal(action, "restore"))
+        err = lw_error_wrap(serve_restored(registry), "the store is restored, but not yet served");
     if (err)
         return err;
     buffer body = {0};

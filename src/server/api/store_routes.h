@@ -2,8 +2,8 @@
 #pragma once
 
 #include "http/exchange.h"
-#include "store/store.h"
+#include "registry/registry.h"
 
 /* Suspends. The caller has made sure that the user is an administrator. Either it responds, or it
  * returns an error for the caller to send. */
-lw_error *store_routes_serve(exchange *exchange, store *store, const char *action);
+lw_error *store_routes_serve(exchange *exchange, registry *registry, const char *action);

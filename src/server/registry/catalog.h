@@ -19,7 +19,6 @@ void catalog_remove(catalog *self, resource *removed);
 resource *catalog_find(catalog *self, const char *group, const char *version, const char *plural);
 
 /* Built-in resources come first, in the order of their table; then the others by name. */
-/* Built-in resources come first, in the order of their table. */
 typedef struct resource_list {
     resource **items;
     size_t count;

@@ -29,9 +29,13 @@ static void reconcile_and_wait(keeper *self) {
     static const filter everything;
     self->news = (latch){0};
 
+    /* While the cache is being rebuilt, every watcher expires at once, and this loop would spin. */
+    lw_error *err = registry_catch_up(self->registry);
+
     /* Any change from here on, even one during the work, is news. */
     int64_t revision = cache_revision(self->registry->options.cache);
-    lw_error *err = self->work.reconcile(self->registry, self->work.context);
+    if (!err)
+        err = self->work.reconcile(self->registry, self->work.context);
     watcher *changes = watcher_open(self->watched, &everything, revision, wake, self);
     watch_event event;
     if (err) {
