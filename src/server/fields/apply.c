@@ -23,8 +23,8 @@ static lw_error *check_configuration(const field_manager *manager, const json *l
     return NULL;
 }
 
-/* Gives an object without managedFields an owner for all that it has. */
-static void adopt_unowned(const field_manager *manager, const json *live, owners *all) {
+/* Gives an object without managedFields an owner for all that it has, if its lists allow. */
+static bool adopt_unowned(const field_manager *manager, const json *live, owners *all) {
     json *empty = json_build(all->arena, "{apiVersion: %s, kind: %s}", manager->api_version,
                              json_text_at(live, "kind"));
     if (manager->schema->name)
@@ -34,16 +34,19 @@ static void adopt_unowned(const field_manager *manager, const json *live, owners
     predecessor.name = "before-first-apply";
     change creation = change_of(all->arena, &predecessor, empty, live);
     change_record_update(&creation, all);
+    return !creation.here.failed;
 }
 
-static owners read_owners(arena *arena, const field_manager *manager, const json *entries,
-                          const json *live) {
-    owners all = owners_read(arena, entries);
-    change nothing = change_of(arena, manager, live, live);
-    change_fit_owners(&nothing, &all);
-    if (all.count == 0)
-        adopt_unowned(manager, live, &all);
-    return all;
+static lw_error *keyless_item(void) {
+    return error_with_code(500, "", "a list of the stored object has an item without its keys");
+}
+
+static lw_error *read_owners(owners *out, const field_manager *manager, const json *entries,
+                             const json *live) {
+    *out = owners_read(live->arena, entries);
+    change nothing = change_of(live->arena, manager, live, live);
+    change_fit_owners(&nothing, out);
+    return out->count > 0 || adopt_unowned(manager, live, out) ? NULL : keyless_item();
 }
 
 static bool is_kubectl(const field_manager *manager) {
@@ -60,7 +63,10 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
     /* The caller will edit the result, so it must not link to `live`. */
     arena *arena = configuration->arena;
     json *before = json_clone(arena, without_managed_fields(arena, live));
-    owners all = read_owners(arena, manager, json_at(live, "metadata.managedFields"), before);
+    owners all;
+    err = read_owners(&all, manager, json_at(live, "metadata.managedFields"), before);
+    if (err)
+        return err;
 
     shape shape = shape_of(manager->schema);
     owner wanted = manager_as_owner(manager, true);
@@ -76,7 +82,7 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
         after = apply_prune(manager, after, &all, &earlier);
     change apply = change_of(arena, manager, before, after);
     if (apply.here.failed)
-        return error_with_code(500, "", "a list of the stored object has an item without its keys");
+        return keyless_item();
     if (!force) {
         field_set *conceded =
             is_kubectl(manager) ? last_applied_fields(arena, manager, before) : NULL;

@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "registry/conform.h"
 #include "registry/metadata.h"
+#include "registry/stored_form.h"
 
 /* What a write through this subresource leaves as it is. Its lists may be NULL. */
 static partial_update find_partial(const operation *op) {
@@ -31,13 +32,21 @@ static void put_back_kept_parts(const operation *op, json *object, const json *o
     }
 }
 
-static void set_generation(const kind_rules *rules, json *object, const json *old) {
-    if (!rules->generation)
+static bool differs_at(const char *const *paths, const json *object, const json *old) {
+    for (; *paths; paths++) {
+        if (!json_equals(json_at(object, *paths), json_at(old, *paths)))
+            return true;
+    }
+    return false;
+}
+
+static void set_generation(const resource *target, json *object, const json *old) {
+    const char *const *paths = target->rules->generation;
+    if (!paths || (old && !differs_at(paths, object, old)))
         return;
-    bool has_changed = !old;
-    for (const char *const *path = rules->generation; *path && !has_changed; path++)
-        has_changed = !json_equals(json_at(object, *path), json_at(old, *path));
-    if (has_changed)
+    if (old) /* an empty list in place of null is no change */
+        stored_form_settle(target->api->schema, object);
+    if (!old || differs_at(paths, object, old))
         json_set_integer(json_get(object, "metadata"), "generation",
                          json_integer_at(old, "metadata.generation", 0) + 1);
 }
@@ -67,7 +76,7 @@ lw_error *admit(operation *op, json *object, const json *old) {
     if (rules->prepare)
         rules->prepare(op, object, old);
     if (!text_equal(op->subresource, "status"))
-        set_generation(rules, object, old);
+        set_generation(op->resource, object, old);
 
     err = validate(op, object, old);
     return !err && rules->claim ? rules->claim(op, object, old) : err;

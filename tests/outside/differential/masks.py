@@ -3,7 +3,7 @@
 from .steps import Edited
 
 MASK_DEFAULTS = True
-MASK_MANAGED_FIELDS = True
+MASK_MANAGED_FIELDS = False
 
 
 def masked(value, steps):

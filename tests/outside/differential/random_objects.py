@@ -13,6 +13,8 @@ LEAVES = {
 }
 UNTYPED = [1, "a", [], [1], {}, {"a": 1}, {"b": 2}, {"a": {"b": 1}}, {"a": {"c": [1]}}]
 METADATA = ["labels", "annotations", "finalizers", "ownerReferences"]
+# listwatch acts on an aggregation rule, which kube-apiserver leaves to the controller manager.
+LEFT_ALONE = {"apiVersion", "kind", "aggregationRule"}
 # Strings that validation would nearly always refuse if they were one of WORDS.
 STRINGS = {
     "apiVersion": ["example.com/v1"],
@@ -101,7 +103,7 @@ class Editor:
             return self.new(schema, name)
 
         names = METADATA if schema.get("name") == "ObjectMeta" else schema.get("properties", WORDS)
-        names = sorted(set(names) - {"apiVersion", "kind"} or names)
+        names = sorted(set(names) - LEFT_ALONE or names)
         weights = [self.weight(self.shapes.member(schema, n), value.get(n)) for n in names]
         return self.edit_member(schema, value, self.random.choices(names, weights)[0])
 

@@ -32,6 +32,8 @@ SERVER_METADATA = dict.fromkeys(
 # kube-apiserver's own controllers write to the status of these at moments of their choosing, and a
 # changed spec could disturb other tests.
 TENDED = {"CustomResourceDefinition", "APIService", "FlowSchema"}
+# The reference raises the generation of these for changes that it does not store.
+RESTLESS = {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ResourceSlice"}
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +129,8 @@ class Side:
         if status < 300:
             # Whether a write that only moves a time is a no-op depends on the clock.
             body = merged(body, {"metadata": {"resourceVersion": None}})
+            if self.kind.kind in RESTLESS:
+                body = merged(body, {"metadata": {"generation": None}})
             if self.kind.kind in TENDED:
                 entries = body["metadata"].get("managedFields", [])
                 ours = [entry for entry in entries if entry["manager"] in MANAGERS]

@@ -58,6 +58,7 @@ static void prepare_claim(operation *op, json *claim, const json *old) {
     (void)op;
     (void)old;
     each_request(claim, trim_request);
+    json_remove(json_at(claim, "status.allocation"), "allocationTimestamp");
 }
 
 static void validate_claim(causes *found, operation *op, const json *claim, const json *old) {
@@ -80,7 +81,8 @@ static void fill_claim_row(json *cells, const json *claim, const resource *self)
 const kind_rules resource_claim_rules = {
     .group = GROUP,
     .kind = "ResourceClaim",
-    .partials = status_changes_nothing_else,
+    .partials =
+        (const partial_update[]){{"status", TEXT_LIST(ALL_BUT_STATUS), TEXT_LIST("spec")}, {0}},
     .set_defaults = set_claim_defaults,
     .prepare = prepare_claim,
     .validate = validate_claim,

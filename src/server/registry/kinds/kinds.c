@@ -1,8 +1,7 @@
 #include "registry/kinds/kinds.h"
 
 const partial_update status_changes_nothing_else[] = {
-    {"status", TEXT_LIST("spec", "metadata.labels", "metadata.annotations", "metadata.finalizers",
-                         "metadata.ownerReferences")},
+    {"status", TEXT_LIST(ALL_BUT_STATUS)},
     {0},
 };
 

@@ -6,10 +6,14 @@
 /* Never NULL: a kind that has no rules of its own gets the usual ones. */
 const kind_rules *rules_of_builtin(const api_resource *api);
 
-extern const kind_rules access_review_rules;
+#define ALL_BUT_STATUS                                                                             \
+    "spec", "metadata.labels", "metadata.annotations", "metadata.finalizers",                      \
+        "metadata.ownerReferences"
+
 /* For `partials`: a write to the status leaves the spec and the metadata as they are. */
 extern const partial_update status_changes_nothing_else[];
 
+extern const kind_rules access_review_rules;
 extern const kind_rules admission_policy_binding_rules;
 extern const kind_rules admission_policy_rules;
 extern const kind_rules api_service_rules;

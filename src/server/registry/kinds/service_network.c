@@ -92,7 +92,9 @@ const kind_rules service_cidr_rules = {
     .group = "networking.k8s.io",
     .kind = "ServiceCIDR",
     .keeps_status_on_create = true,
-    .partials = status_changes_nothing_else,
+    /* In the reference any write may change the status, and owns whatever it sends. */
+    .partials =
+        (const partial_update[]){{""}, {"status", TEXT_LIST(ALL_BUT_STATUS), TEXT_LIST(NULL)}, {0}},
     .prepare = prepare_range,
     .validate = validate_range,
     .columns = (const table_column[]){NAME_COLUMN, {"CIDRs"}, AGE_COLUMN, {0}},

@@ -189,6 +189,14 @@ static void set_attachment_defaults(json *attachment) {
     default_persistent_volume_spec(json_at(attachment, "spec.source.inlineVolumeSpec"));
 }
 
+/* Error codes belong to a feature that is off. */
+static void prepare_attachment(operation *op, json *attachment, const json *old) {
+    (void)op;
+    (void)old;
+    json_remove(json_at(attachment, "status.attachError"), "errorCode");
+    json_remove(json_at(attachment, "status.detachError"), "errorCode");
+}
+
 static void validate_attachment(causes *found, operation *op, const json *attachment,
                                 const json *old) {
     (void)op;
@@ -212,6 +220,7 @@ const kind_rules volume_attachment_rules = {
     .needs_version = true,
     .partials = status_changes_nothing_else,
     .set_defaults = set_attachment_defaults,
+    .prepare = prepare_attachment,
     .validate = validate_attachment,
     .returns_deleted = true,
     .columns = (const table_column[]){NAME_COLUMN,
