@@ -41,7 +41,8 @@ typedef struct lw_handler_options {
 
     /* By default a handler gets every change, and once 1,024 wait for it the informer waits too,
      * along with all who share it. With this it holds up nobody: the changes that wait under one
-     * key merge, and an object that came and went meanwhile is never shown. */
+     * key merge, and an object that came and went meanwhile is never shown. Each keeps its
+     * old object, so at worst a stalled handler holds one older copy of the cache. */
     bool merges_changes;
 
     /* By default a handler has a thread of its own. With this it runs in lw_handler_dispatch(). */

@@ -1,5 +1,6 @@
 """Informers against real servers, through drivers/informer_driver.c."""
 
+import contextlib
 import json
 import os
 import random
@@ -7,7 +8,7 @@ import signal
 
 import pytest
 
-from harness import program, wait_until
+from harness import Reference, program, wait_until
 from harness.fault_proxy import HTTP_FAULTS, TCP_FAULTS, HttpProxy, TcpProxy
 
 DRIVER = "tests/unit/informer_driver"
@@ -177,6 +178,46 @@ def test_a_server_that_went_back_in_time_is_followed_there(start_server, tmp_pat
             servers[0].kill()
             converge(driver, scenes[1])
     assert "went back" in driver.stderr
+
+
+def test_a_frozen_replica_of_the_reference_takes_nobody_back_in_time(reference, tmp_path):
+    namespace = reference.new_namespace()
+    scene = Scene(reference, namespace)
+    settle(scene)
+    with contextlib.ExitStack() as stack:
+        link = stack.enter_context(TcpProxy(reference.etcd, 0, []))
+        etcd_url = f"http://127.0.0.1:{link.server_address[1]}"
+        replica = stack.enter_context(Reference(tmp_path / "replica", etcd_url=etcd_url))
+        stack.callback(link.flowing.set)
+        wait_until(
+            lambda: replica.api.request("GET", f"{scene.path}?resourceVersion=0").status == 200
+        )
+        link.flowing.clear()
+        scene.write(8)
+        settle(scene)
+
+        def start(cluster, name, *words):
+            proxy = stack.enter_context(HttpProxy(cluster, 0, []))
+            env = {"KUBECONFIG": proxy.write_kubeconfig(tmp_path / name)}
+            driver = reference.spawn(program(DRIVER), namespace, "hurried", *words, env=env)
+            return proxy, stack.enter_context(driver)
+
+        # One has seen the present and is then sent to the replica. The others start there.
+        proxy, veteran = start(reference, "veteran")
+        converge(veteran, scene)
+        proxy.cluster = replica
+        newcomers = [start(replica, word, word)[1] for word in ("streaming", "paged")]
+        wait_until(lambda: "resume" in veteran.stderr)
+        for driver in newcomers:
+            driver.wait_for("list")
+            assert driver.lines() == []
+        assert len(replica.api.get(scene.path, resourceVersion=0)["items"]) == 1
+
+        link.flowing.set()
+        settle(scene)
+        for driver in [veteran, *newcomers]:
+            converge(driver, scene)
+        assert "went back" not in veteran.stderr
 
 
 @pytest.mark.parametrize("words", ["", "paged"])

@@ -1,8 +1,11 @@
 """The library's REST and dynamic clients, against listwatch and the reference."""
 
+from urllib.parse import urlsplit
+
 import pytest
 
 from harness import unique_name, wait_until
+from harness.cluster import TOKENS
 from harness.library import APPLY, JSON_PATCH, MERGE, STRATEGIC, Library, LibraryError
 
 POD = {"spec": {"containers": [{"name": "a", "image": "images.example.com/a"}]}}
@@ -214,6 +217,25 @@ def test_a_custom_resource_is_found_once_it_exists(namespace, library):
     assert library.items(resource, namespace=namespace) == [widget]
     assert library.list_version() != ""
     library.delete("crd", key=f"widgets.{group}")
+
+
+def test_a_pod_needs_only_its_service_account(cluster, namespace, tmp_path):
+    (tmp_path / "ca.crt").write_bytes(cluster.ca_file.read_bytes())
+    (tmp_path / "namespace").write_text(namespace)
+    (tmp_path / "token").write_text("expired")
+    address = urlsplit(cluster.url)
+    env = {
+        "KUBECONFIG": tmp_path / "absent",
+        "KUBERNETES_SERVICE_HOST": address.hostname,
+        "KUBERNETES_SERVICE_PORT": address.port,
+        "POD_NAMESPACE": "",
+    }
+    body = {"metadata": {"name": "a"}}
+    with Library(env) as library:
+        library.connect(account_folder=str(tmp_path))
+        assert library.fails("create", "v1/configmaps", object=body).reason == "Unauthorized"
+        (tmp_path / "token").write_text(TOKENS["root"])
+        assert library.create("cm", object=body)["metadata"]["namespace"] == namespace
 
 
 def test_names_stay_names(namespace, plain):

@@ -51,7 +51,8 @@ static void pass_on_tls(SSL_CTX *settings, void *transport) {
     transport_set_tls(transport, settings);
 }
 
-lw_error *lw_client_new(lw_client **out, const lw_client_options *options) {
+lw_error *client_new(lw_client **out, const lw_client_options *options,
+                     const char *account_folder) {
     *out = NULL;
     lw_client *self = ALLOC(lw_client);
     if (!self)
@@ -61,7 +62,7 @@ lw_error *lw_client_new(lw_client **out, const lw_client_options *options) {
 
     lw_error *err = OPTIONS_READ(&self->options, options);
     if (!err)
-        err = config_load(&self->config, &self->options, SERVICE_ACCOUNT_FOLDER);
+        err = config_load(&self->config, &self->options, account_folder);
     if (!err)
         err = apply_defaults(self);
     if (!err)
@@ -73,6 +74,10 @@ lw_error *lw_client_new(lw_client **out, const lw_client_options *options) {
     else
         *out = self;
     return err;
+}
+
+lw_error *lw_client_new(lw_client **out, const lw_client_options *options) {
+    return client_new(out, options, SERVICE_ACCOUNT_FOLDER);
 }
 
 lw_client *client_ref(lw_client *client) {

@@ -22,5 +22,8 @@ struct lw_client {
     arena resource_arena;
 };
 
+/* As lw_client_new(), for a pod whose service account is in `account_folder`. */
+lw_error *client_new(lw_client **out, const lw_client_options *options, const char *account_folder);
+
 /* Waits until the rate limit lets one more request go. */
 lw_error *client_await_turn(lw_client *self, lw_context *ctx);

@@ -2,6 +2,7 @@
  * JSON answer a line on standard output. harness/library.py is the other end. */
 #include "alloc.h"
 #include "context.h"
+#include "rest/client.h"
 #include "rest/discovery.h"
 
 #include <listwatch/rest.h>
@@ -84,6 +85,8 @@ static lw_error *connect_client(void) {
         .on_warning = note_warning,
     };
     lw_client_free(client);
+    if (text("/account_folder"))
+        return client_new(&client, &options, text("/account_folder"));
     return lw_client_new(&client, &options);
 }
 

@@ -65,10 +65,15 @@ class _Proxy(socketserver.ThreadingTCPServer):
 
 
 class TcpProxy(_Proxy):
-    """Passes TLS, and so HTTP/2, through. A fault strikes after some number of bytes."""
+    """Passes TLS, and so HTTP/2, through. A fault strikes after some number of bytes.
+
+    While `flowing` is clear, every connection stands still.
+    """
 
     def __init__(self, cluster: Cluster, seed: int, faults: Sequence[str | None]) -> None:
         super().__init__(cluster, _TcpHandler, seed, faults)
+        self.flowing = threading.Event()
+        self.flowing.set()
 
 
 class _TcpHandler(socketserver.BaseRequestHandler):
@@ -83,6 +88,7 @@ class _TcpHandler(socketserver.BaseRequestHandler):
                 source = select.select([self.request, far], [], [])[0][0]
                 if not (data := source.recv(65536)):
                     return
+                self.server.flowing.wait()
                 if source is far:
                     self.request.sendall(data[:allowance])
                     allowance -= len(data)

@@ -53,17 +53,22 @@ class Etcd:
 
 
 class Reference(Cluster):
-    """`flags` go to kube-apiserver. `with` starts and stops both processes."""
+    """`flags` go to kube-apiserver. `with` starts and stops both processes.
 
-    def __init__(self, folder: Path, *flags: object) -> None:
+    With `etcd_url` it is one more replica of a cluster, and has no etcd of its own.
+    """
+
+    def __init__(self, folder: Path, *flags: object, etcd_url: str = "") -> None:
         super().__init__(folder)
+        self.etcd_url = etcd_url
         self.flags = list(flags)
 
     def __enter__(self) -> "Reference":
         apiserver = peer("kube-apiserver")
         with contextlib.ExitStack() as stack:
             self._make_keys()
-            self.etcd = stack.enter_context(Etcd(self.folder / "etcd"))
+            if not self.etcd_url:
+                self.etcd = stack.enter_context(Etcd(self.folder / "etcd"))
             port = free_port()
             self.process = stack.enter_context(Process(apiserver, *self._arguments(port)))
             self._write_kubeconfig(port)
@@ -102,7 +107,7 @@ class Reference(Cluster):
 
     def _arguments(self, port: int) -> list[object]:
         return [
-            f"--etcd-servers={self.etcd.url}",
+            f"--etcd-servers={self.etcd_url or self.etcd.url}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={port}",

@@ -195,6 +195,16 @@ TEST(a_list_that_breaks_off_is_not_resumed_from) {
          "[ b9 [ a1 [ a1 b9 ]9", "list: cut;list: cut;");
 }
 
+TEST(a_stream_may_be_cut_at_every_event) {
+    play(TEXT_LIST("stream: cut", "list: end@3", "watch 3: close"), "[ [ ]3", NULL);
+    play(TEXT_LIST("stream: +b@2 cut", "list: end@3", "watch 3: close"), "[ b2 [ ]3", NULL);
+    play(TEXT_LIST("stream: +b@2 +a@1 cut", "list: end@3", "watch 3: close"), "[ b2 a1 [ ]3", NULL);
+    play(TEXT_LIST("stream: +b@2 +a@1 end@3 cut", "check: mark@9", "watch 3: ~a@4 cut",
+                   "check: mark@9", "watch 4: -b@5 cut", "check: mark@9", "watch 5: mark@7 cut",
+                   "check: mark@9", "watch 7: cut", "check: mark@9", "watch 7: +c@8 close"),
+         "[ b2 a1 ]3 +a4 -b5 mark7 +c8", NULL);
+}
+
 TEST(a_server_that_refuses_streaming_is_not_asked_again) {
     play(TEXT_LIST("stream: =422", "list: end@1", "watch 1: !410", "list: end@2"), "[ ]1 [ ]2", "");
     play(TEXT_LIST("stream: =500", "list: end@1", "watch 1: !410", "stream: end@2 close"),
@@ -282,6 +292,7 @@ int main(void) {
         cmocka_unit_test(a_streamed_list_goes_on_as_the_watch),
         cmocka_unit_test(bookmarks_move_the_resume_point_but_never_back),
         cmocka_unit_test(a_list_that_breaks_off_is_not_resumed_from),
+        cmocka_unit_test(a_stream_may_be_cut_at_every_event),
         cmocka_unit_test(a_server_that_refuses_streaming_is_not_asked_again),
         cmocka_unit_test(a_server_that_ignores_streaming_is_found_out),
         cmocka_unit_test(a_version_that_cannot_be_watched_from_brings_a_new_list),
