@@ -46,7 +46,9 @@ bool resource_reads_as_stored(const resource *self, const record *stored) {
         return memo & 1;
 
     arena scratch = {0};
-    bool is_current = !self->rules->refresh(self, record_parse(stored, &scratch));
+    json *object = record_parse(stored, &scratch);
+    bool is_current =
+        !self->rules->refresh(self, object) || json_equals(object, record_parse(stored, &scratch));
     arena_free(&scratch);
     record_set_memo(stored, (uint32_t)self->id << 1 | is_current);
     return is_current;

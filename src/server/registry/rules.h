@@ -106,7 +106,7 @@ typedef struct kind_rules {
     lw_error *(*compute_items)(json *items, registry *registry);
 
     /* For a schema that may have changed since the object was stored: prunes and defaults it, and
-     * returns whether that changed it. */
+     * returns false if it did not touch it. */
     bool (*refresh)(const resource *self, json *object);
 
     /* For a version that is stored as another. Both may edit their argument. The result of

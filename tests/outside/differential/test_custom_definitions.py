@@ -466,6 +466,7 @@ test_schema_changes = table(
         watch(WIDGETS_V2, 1, resourceVersion="<-1.version>"),
         apply(f"{WIDGETS_V2}/b", widget("b", "v2", second="lost")),
         *(listing(WIDGETS.replace("/v1/", f"/{name}/")) for name in ["v1", "v2", "v1beta1", "v3"]),
+        patch(f"{WIDGETS_V2}/b", {}),
         patch(f"{WIDGETS_V2}/b", {"spec": {"both": "new"}}, view=lambda body: body["spec"]),
         put(f"{WIDGETS_V2}/a", Edited(2)),
     ),

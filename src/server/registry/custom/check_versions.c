@@ -107,18 +107,19 @@ static void check_selectable_fields(causes *found, const field_path *path, const
                            "must be the same in all versions if the schema is, and only then");
         return;
     }
-    json *seen = json_new_object(found->arena);
+    hash_map seen = {0};
     JSON_EACH_ITEM(field, fields) {
         const field_path *here = PATH_FIELD(PATH_INDEX(path, field_index), "jsonPath");
         const char *text = json_text_at(field, "jsonPath");
         if (!check_selectable_field(found, here, text, root))
             continue;
-        if (json_get(seen, text))
+        if (hash_map_get(&seen, text))
             cause_duplicate(found, here, json_get(field, "jsonPath"));
-        json_set(seen, text, field);
+        hash_map_put(&seen, text, field);
     }
-    if (json_count(seen) > MOST_SELECTABLE_FIELDS)
-        cause_too_many(found, path, json_count(seen), MOST_SELECTABLE_FIELDS);
+    if (seen.count > MOST_SELECTABLE_FIELDS)
+        cause_too_many(found, path, seen.count, MOST_SELECTABLE_FIELDS);
+    hash_map_free(&seen);
 }
 
 typedef struct sharing {

@@ -115,8 +115,8 @@ static lw_error *clean_up(registry *registry, const char *name) {
     lw_error *err = open_leaver(&self, registry, name);
     if (!err && self.uid)
         err = crd_write_status(registry, name, self.uid, note_progress, NULL);
-    if (!err && self.uid)
-        err = has_objects(&self) ? delete_objects(&self, registry) : NULL;
+    if (!err && self.uid && has_objects(&self))
+        err = delete_objects(&self, registry);
     if (!err)
         err = release_if_empty(&self, registry, name);
     close_leaver(&self);

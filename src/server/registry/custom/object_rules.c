@@ -96,16 +96,20 @@ static void keep_all_but_status(json *object, const json *old) {
 }
 
 static void warn_of_bare_finalizers(operation *op, const json *object, const json *old) {
+    hash_map known = {0};
+    JSON_EACH_ITEM(finalizer, json_at(old, "metadata.finalizers"))
+        hash_map_put(&known, json_text(finalizer), finalizer);
     JSON_EACH_ITEM(finalizer, json_at(object, "metadata.finalizers")) {
         const char *name = json_text(finalizer);
         if (!strchr(name, '/') &&
             !text_is_one_of(name, TEXT_LIST("kubernetes", "orphan", "foregroundDeletion")) &&
-            !json_contains_text(json_at(old, "metadata.finalizers"), name))
+            !hash_map_get(&known, name))
             operation_warn(op,
                            "metadata.finalizers: \"%s\": prefer a name with a domain, as in "
                            "example.com/name, which no one else will choose",
                            name);
     }
+    hash_map_free(&known);
 }
 
 static void prepare(operation *op, json *object, const json *old) {

@@ -207,8 +207,19 @@ static void update_status(json *crd, const void *taken) {
     crd_update_status(crd, taken);
 }
 
+/* The usual case, which needs no look at the other CRDs. */
+static bool is_up_to_date(const json *outline, arena *scratch) {
+    json *unopposed = json_clone(scratch, outline);
+    crd_update_status(unopposed, NULL);
+    return json_equals(unopposed, outline);
+}
+
 /* It is served before anyone can see that it is established. */
 static lw_error *settle(bool *has_changed, serving *self, entry *crd, arena *scratch) {
+    crd->is_settled = is_up_to_date(crd->outline, scratch);
+    if (crd->is_settled)
+        return NULL;
+
     const json *taken = list_taken_names(self, scratch, json_text_at(crd->outline, "spec.group"));
     json *wanted = json_clone(scratch, crd->outline);
     crd_update_status(wanted, taken);
@@ -306,11 +317,11 @@ static void free_serving(void *context) {
     alloc_free(self);
 }
 
-lw_error *serving_start(registry *registry) {
+void serving_start(registry *registry) {
     registry->serving = ALLOC(serving);
     registry->serving->registry = registry;
-    lw_error *err = serving_sync(registry);
+    /* The keeper tries again, and logs. A full store must not keep the server from starting. */
+    lw_error_free(serving_sync(registry));
     keeper_start(registry, crd_resource(registry),
                  (keeper_work){"custom resources", reconcile, registry->serving, free_serving});
-    return lw_error_wrap(err, "cannot serve the custom resources");
 }

@@ -59,10 +59,9 @@ static void after_write(operation *op, const json *crd, const json *old) {
 }
 
 static lw_error *start(registry *registry) {
-    lw_error *err = serving_start(registry);
-    if (!err)
-        cleanup_start(registry);
-    return err;
+    serving_start(registry);
+    cleanup_start(registry);
+    return NULL;
 }
 
 const kind_rules custom_resource_definition_rules = {
