@@ -64,9 +64,26 @@ static state listing(const reflector *self) {
     return self->options->uses_paged_list || self->refuses_streaming ? PAGING : STREAMING;
 }
 
+static void replace(lw_object **held, const lw_object *object) {
+    lw_object_unref(*held);
+    *held = lw_object_ref(object);
+}
+
 static void move_to(reflector *self, const lw_object *position) {
-    lw_object_unref(self->position);
-    self->position = lw_object_ref(position);
+    replace(&self->position, position);
+    replace(&self->resume_point, position);
+}
+
+/* etcd deletes the Events that expire together in one revision, and a watch may break between two
+ * of them. So that revision is asked for again; to hear of a deletion twice does no harm. */
+static void move_past_deletion(reflector *self, const lw_object *deleted) {
+    if (!text_equal(self->source->resource->plural, "events")) {
+        move_to(self, deleted);
+    } else if (!text_equal(lw_object_resource_version(deleted),
+                           lw_object_resource_version(self->position))) {
+        replace(&self->resume_point, self->position);
+        replace(&self->position, deleted);
+    }
 }
 
 static lw_list_options selection(const reflector *self) {
@@ -92,7 +109,7 @@ static lw_error *open_stream(reflector *self, state purpose) {
         options.send_initial_events = true;
         options.resource_version_match = "NotOlderThan";
     } else if (purpose == WATCHING) {
-        options.resource_version = lw_object_resource_version(self->position);
+        options.resource_version = lw_object_resource_version(self->resume_point);
     }
 
     const source_methods *methods = self->source->methods;
@@ -153,7 +170,9 @@ static lw_error *emit(reflector *self, delta_type type, const lw_object *object)
 
     if (!delta_fifo_push(self->fifo, self->ctx, next))
         return lw_context_error(self->ctx);
-    if (is_position)
+    if (type == DELTA_DELETED)
+        move_past_deletion(self, object);
+    else if (is_position)
         move_to(self, object);
     return NULL;
 }

@@ -18,7 +18,8 @@ typedef struct reflector {
     /* Rises before each list is asked for. Any thread may read it. */
     _Atomic uint64_t list_number;
 
-    lw_object *position; /* bears the version to resume from; NULL until a list is complete */
+    lw_object *position;     /* bears the latest version; NULL until a list is complete */
+    lw_object *resume_point; /* bears the latest whose events have all come for sure */
     bool refuses_streaming;
     bool needs_one_page;
     int64_t backoff_ms;

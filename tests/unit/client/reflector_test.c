@@ -31,6 +31,7 @@ typedef struct scene {
 } scene;
 
 static scene played;
+static resource_info resource = {.plural = "pods"};
 
 static lw_error *wait_in_silence(lw_context *ctx) {
     lw_context_sleep(ctx, LW_FOREVER);
@@ -148,7 +149,7 @@ static void play(const char *const *script, const char *deltas, const char *repo
     static const lw_informer_options options = {0};
     delta_fifo fifo;
     delta_fifo_init(&fifo);
-    played = (scene){.base = {&methods}, .script = script};
+    played = (scene){.base = {&methods, &resource}, .script = script};
     played.reflector = (reflector){&played.base, &fifo, NULL, &options, note_report};
     assert_ok(lw_context_new(&played.reflector.ctx, NULL));
 
@@ -203,6 +204,15 @@ TEST(a_stream_may_be_cut_at_every_event) {
                    "check: mark@9", "watch 4: -b@5 cut", "check: mark@9", "watch 5: mark@7 cut",
                    "check: mark@9", "watch 7: cut", "check: mark@9", "watch 7: +c@8 close"),
          "[ b2 a1 ]3 +a4 -b5 mark7 +c8", NULL);
+}
+
+TEST(events_that_expire_in_one_revision_survive_a_cut_between_them) {
+    resource.plural = "events";
+    play(TEXT_LIST("stream: end@3 -a@5 cut", "check: mark@9", "watch 3: mark@4 -a@5 -b@5 cut",
+                   "check: mark@9", "watch 3: -a@5 -b@5 -c@5 -d@6 close",
+                   "watch 5: -d@6 mark@7 close", "watch 7: close"),
+         "[ ]3 -a5 -a5 -b5 -a5 -b5 -c5 -d6 -d6 mark7", NULL);
+    resource.plural = "pods";
 }
 
 TEST(a_server_that_refuses_streaming_is_not_asked_again) {
@@ -293,6 +303,7 @@ int main(void) {
         cmocka_unit_test(bookmarks_move_the_resume_point_but_never_back),
         cmocka_unit_test(a_list_that_breaks_off_is_not_resumed_from),
         cmocka_unit_test(a_stream_may_be_cut_at_every_event),
+        cmocka_unit_test(events_that_expire_in_one_revision_survive_a_cut_between_them),
         cmocka_unit_test(a_server_that_refuses_streaming_is_not_asked_again),
         cmocka_unit_test(a_server_that_ignores_streaming_is_found_out),
         cmocka_unit_test(a_version_that_cannot_be_watched_from_brings_a_new_list),
