@@ -6,8 +6,7 @@
  * write under the call's context, or a descendant, is in the controller's informers before that key
  * is reconciled again; other keys go on meanwhile. This holds for informers made from the client
  * that wrote. A write whose outcome is unknown holds the key for one second. An informer with
- * selectors that does not hold a deleted object is not waited for, since it may never hear of it.
- */
+ * selectors may never hear of a deletion, so it need only be without the object. */
 #ifndef LISTWATCH_CONTROLLER_H
 #define LISTWATCH_CONTROLLER_H
 

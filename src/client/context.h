@@ -37,8 +37,7 @@ typedef enum write_outcome {
     WRITE_STORED, /* including a delete that only began, because of a finalizer or a grace period */
     WRITE_DELETED,
     WRITE_UNKNOWN,
-    WRITE_COLLECTED, /* deleted, or begun to be, with a collection; the object is as it was before
-                      */
+    WRITE_COLLECTED, /* its collection was deleted; the report shows it as it was before */
 } write_outcome;
 
 typedef struct write_report {

@@ -125,8 +125,7 @@ static void expect_deletion(writes *self, lw_informer *informer, const write_rep
            report->uid);
 }
 
-/* It may stay, for a finalizer or a grace period. If it was going already, it may not even change.
- */
+/* It may stay, for a finalizer or a grace period. If it was going, it may not even change. */
 static void expect_collection(writes *self, lw_informer *informer, const write_report *report) {
     expect_state(self, informer, report->key, report->object);
     if (!json_has(report->object, "metadata.deletionTimestamp"))
