@@ -151,11 +151,15 @@ static void *open_certificates(void *argument) {
 
 static lw_error *open_objects(server *self) {
     const server_options *options = &self->options;
+    /* Clients that keep their credentials come back with the last run's revisions. Were those used
+     * again, a watch would skip events and never know. */
+    bool outlives_objects = options->is_in_memory && options->data_folder;
     lw_error *err = embedded_open(
         &self->store, &(embedded_options){
                           .folder = options->is_in_memory ? NULL : in_data_folder(self, "store"),
                           .history_age_ms = options->history_age_ms,
                           .history_bytes = options->history_bytes,
+                          .first_revision = outlives_objects ? clock_unix_us() : 0,
                       });
     if (!err)
         err = cache_open(&self->cache, self->store,

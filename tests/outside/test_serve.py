@@ -174,6 +174,14 @@ def test_in_memory_keeps_nothing(start_server):
     assert server.api.get(CONFIGMAPS)["items"] == []
 
 
+def test_a_watch_from_an_earlier_run_in_memory_expires(start_server, tmp_path):
+    server = start_server("--in-memory", "--data-dir", tmp_path / "certificates")
+    version = server.api.create(CONFIGMAPS, named("a"))["metadata"]["resourceVersion"]
+    server.restart()
+    with server.api.watch(CONFIGMAPS, resourceVersion=version) as watch:
+        assert next(watch)["object"]["code"] == 410
+
+
 def test_a_command_runs_against_a_cluster_that_leaves_nothing(tmp_path):
     work = tmp_path / "work"
     work.mkdir()

@@ -13,6 +13,9 @@ typedef struct embedded_options {
     /* History is compacted when it passes either. 0 turns that one off. */
     int64_t history_age_ms;
     int64_t history_bytes;
+
+    /* A new store begins at this revision, with every earlier one compacted. 0 begins at 1. */
+    int64_t first_revision;
 } embedded_options;
 
 lw_error *embedded_open(store **out, const embedded_options *options);

@@ -91,7 +91,7 @@ static lw_error *lock_folder(embedded *self) {
     return error_from_errno(errno, "cannot lock %s", self->folder);
 }
 
-static lw_error *open_file(embedded *self) {
+static lw_error *open_file(embedded *self, int64_t first_revision) {
     lw_error *err = NULL;
     if (self->folder)
         err = lock_folder(self);
@@ -103,6 +103,9 @@ static lw_error *open_file(embedded *self) {
     if (self->folder && fchmod(self->folder_lock, FOLDER_MODE) != 0)
         return error_from_errno(errno, "cannot make %s private", self->folder);
     err = data_file_create(&self->file, self->folder);
+    if (!err && first_revision > 0)
+        err =
+            data_file_commit(self->file, &(data_edit){.compacted_revision = first_revision}, NULL);
     if (!err)
         err = data_file_install(self->file);
     if (!err && self->folder)
@@ -132,7 +135,7 @@ lw_error *embedded_open(store **out, const embedded_options *options) {
     list_init(&self->watches);
     list_init(&self->backups);
 
-    lw_error *err = open_file(self);
+    lw_error *err = open_file(self, options->first_revision);
     if (!err)
         err = load(self);
     if (!err)
