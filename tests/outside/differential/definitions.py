@@ -61,10 +61,10 @@ def crd(*versions, kind="Widget", group=GROUP, **spec):
     }
 
 
-def condition(type, value="True", member="status"):
+def condition(type, value="True"):
     def holds(body):
         conditions = body["status"]["conditions"] or []
-        return any(c["type"] == type and c[member] == value for c in conditions)
+        return any(c["type"] == type and c["status"] == value for c in conditions)
 
     return holds
 

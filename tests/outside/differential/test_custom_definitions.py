@@ -300,6 +300,11 @@ def rows_and_columns(body):
     return [columns, [entry["cells"] for entry in body["rows"]]]
 
 
+def finalizers_and_status(body):
+    """Who owns a condition's time depends on whether a second has ended meanwhile."""
+    return [body["metadata"].get("finalizers"), body["status"]]
+
+
 def discovered_group(body):
     return [group for group in body["items"] if ".discovered." in group["metadata"]["name"]]
 
@@ -398,8 +403,8 @@ test_definition_life = table(
         "deleted, with a finalizer of its own",
         *define(merged(crd(), meta(finalizers=["hold"]))),
         delete(CRD),
-        get(CRD, until=condition("Terminating", "False")),
-        patch(CRD, meta(finalizers=None)),
+        get(CRD, until=condition("Terminating", "False"), view=finalizers_and_status),
+        patch(CRD, meta(finalizers=None), view=finalizers_and_status),
         get(CRD),
     ),
 )
