@@ -103,7 +103,10 @@ static bool fits_scope(const request *self) {
         return false;
     if (api->is_namespaced)
         return has_namespace || !self->has_name_in_path;
-    return !has_namespace || text_equal(api->key_prefix, "/registry/namespaces/");
+    /* A namespace lies in itself alone: a role in one must not reach the others. */
+    return !has_namespace ||
+           (text_equal(api->key_prefix, "/registry/namespaces/") &&
+            text_equal(self->access.name, self->access.namespace) && self->has_name_in_path);
 }
 
 static bool is_reading(const request *self) {

@@ -187,6 +187,39 @@ test_requests = table(
         get(CONFIGMAPS, **AS_ME),
     ),
     row(
+        "a role binding reaches nothing outside its namespace",
+        create(NAMESPACES, named("<id>"), view=lambda _: None),
+        create(BINDINGS, binding("b", "ClusterRole", "cluster-admin")),
+        settle(),
+        *(
+            step
+            for path in [f"{NAMESPACES}/<ns>/namespaces", f"{NAMESPACES}/<ns>/nodes"]
+            for step in [
+                get(path, **AS_ME),
+                get(f"{path}/<id>", **AS_ME),
+                get(f"{path}/<id>/status", **AS_ME),
+                post(path, named("<id>-new"), dryRun="All", **AS_ME),
+                delete(f"{path}/<id>", dryRun="All", **AS_ME),
+            ]
+        ),
+        post(f"{RBAC}/namespaces/<ns>/clusterroles", role("<id>"), **AS_ME),
+        post(f"{AUTHORIZATION}/namespaces/<ns>/subjectaccessreviews", {}, **AS_ME),
+        post(CONFIGMAPS, configmap("a", namespace="<id>"), **AS_ME),
+    ),
+    row(
+        "a name in a selector or an old watch path shows only that object",
+        create(CONFIGMAPS, configmap("a")),
+        create(CONFIGMAPS, configmap("b")),
+        *grant(rule("list,watch,deletecollection", "configmaps", names="b")),
+        *(
+            get(CONFIGMAPS, fieldSelector=selector, view=names, **AS_ME)
+            for selector in ["metadata.name==b", "metadata.name!=b", ["metadata.name=b", ""]]
+        ),
+        delete(CONFIGMAPS, fieldSelector="metadata.name=b", **AS_ME),
+        watch("/api/v1/watch/namespaces/<ns>/configmaps/b", events=1, **AS_ME),
+        watch("/api/v1/watch/namespaces/<ns>/configmaps", events=1, **AS_ME),
+    ),
+    row(
         "subresources",
         *grant(rule("get", "pods,services/*"), rule("update", "*/status"), rule("patch", "*")),
         *(
