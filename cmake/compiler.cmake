@@ -17,4 +17,11 @@ if(LISTWATCH_SANITIZE)
   add_compile_options(-fsanitize=${LISTWATCH_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${LISTWATCH_SANITIZE})
+
+  # No sanitizer sees a read of an uninitialised local, so make it a wild pointer every time.
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-ftrivial-auto-var-init=pattern can_poison_locals)
+  if(can_poison_locals)
+    add_compile_options(-ftrivial-auto-var-init=pattern)
+  endif()
 endif()

@@ -13,7 +13,6 @@ import pytest
 
 from harness import unique_name, wait_until
 
-from .masks import masked
 from .relations import Relations
 from .steps import ADMINISTRATOR, Edited, merged
 
@@ -154,7 +153,7 @@ def comparable(steps, answers, started):
             body = "(text)"
         elif answer.status < 300 and step.view:
             body = step.view(body)
-        body = relations.describe(masked(body, steps), number, answer.snapshot)
+        body = relations.describe(body, number, answer.snapshot)
         result.append({"status": answer.status, "headers": answer.headers, "body": body})
     return result
 

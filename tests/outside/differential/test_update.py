@@ -92,7 +92,9 @@ test_merge_patch = table(
     changing("drops nulls in what it adds", patch(A, meta(labels={"a": "b", "c": None}))),
     changing("replaces a list", patch(A, meta(finalizers=["example.com/b"])), finalizers=[HOLD]),
     changing("removes the metadata", patch(A, {"metadata": None})),
-    changing("removes the kind", patch(A, {"kind": None, "apiVersion": None})),
+    changing(
+        "removes the kind", patch(A, {"kind": None, "apiVersion": None}, fieldValidation="Ignore")
+    ),
     changing("another kind", patch(A, {"kind": "Secret", "data": None})),
     changing("another version", patch(A, {"apiVersion": "v2"})),
     changing("a wrong type", patch(A, data(1))),
