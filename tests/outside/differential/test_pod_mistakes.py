@@ -124,6 +124,7 @@ test_containers = table(
         {"allowPrivilegeEscalation": False, "capabilities": {"add": ["SYS_ADMIN"]}},
         {"seccompProfile": {}, "appArmorProfile": {"type": "Localhost"}},
         {"seccompProfile": {"type": "Localhost", "localhostProfile": "/a"}},
+        {"appArmorProfile": {"type": "Localhost", "localhostProfile": " a"}},
         {"seccompProfile": {"type": "RuntimeDefault", "localhostProfile": "a"}},
     ),
 )

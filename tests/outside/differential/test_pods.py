@@ -13,7 +13,7 @@ DIGEST = "@sha256:" + "a" * 64
 IMAGES = [
     *("web", "web:latest", "web:1", "a/b/c", "host:5000/web", "Host.example.com/web:latest"),
     *(f"web{DIGEST}", f"web:latest{DIGEST}", "web:latest@sha256:abc", "Web", "web:", "a__b/c--d"),
-    *("a___b", "web/", "/web", "$IMAGE", "a" * 64, "my_org/web", "[::1]:5000/web"),
+    *("a___b", "web/", "/web", "$IMAGE", "a" * 64, "my_org/web", "../a", "[::1]:5000/web"),
 ]
 TERM = {"topologyKey": "zone", "labelSelector": {}, "matchLabelKeys": ["app", "absent"]}
 SIDECAR = MAIN | {"name": "sidecar", "restartPolicy": "Always"}

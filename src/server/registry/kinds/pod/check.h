@@ -17,6 +17,7 @@ typedef struct pod_scope {
 /* check_pod.c */
 void pod_validate(causes *found, operation *op, const json *pod, const json *old);
 void check_pod_template(causes *found, const field_path *path, const json *template);
+const char *name_check_trimmed(const char *text);
 
 /* check_spec.c */
 void check_pod_spec(causes *found, const field_path *path, const json *spec);

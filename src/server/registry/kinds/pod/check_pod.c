@@ -78,7 +78,7 @@ void check_pod_template(causes *found, const field_path *path, const json *templ
                    "may not be set in a template");
 }
 
-static const char *name_check_trimmed(const char *text) {
+const char *name_check_trimmed(const char *text) {
     static const char spaces[] = " \t\n\v\f\r";
     bool is_padded = *text && (strchr(spaces, *text) || strchr(spaces, text[strlen(text) - 1]));
     return is_padded ? "must not have leading or trailing whitespace" : NULL;

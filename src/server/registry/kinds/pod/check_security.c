@@ -6,10 +6,9 @@
 static void check_profile(causes *found, const field_path *path, const json *profile) {
     check_required_choice(found, path, profile, "type",
                           TEXT_LIST("Localhost", "RuntimeDefault", "Unconfined"));
-    bool is_local = text_at_is(profile, "type", "Localhost");
-    if (is_local && !json_has(profile, "localhostProfile"))
+    if (text_at_is(profile, "type", "Localhost") && !json_has(profile, "localhostProfile"))
         cause_required(found, PATH_FIELD(path, "localhostProfile"), "when the type is Localhost");
-    if (!is_local && json_has(profile, "localhostProfile"))
+    if (text_is_one_of(json_text_at(profile, "type"), TEXT_LIST("RuntimeDefault", "Unconfined")) && json_has(profile, "localhostProfile"))
         refuse_member(found, path, profile, "localhostProfile", "needs the type Localhost");
 }
 
@@ -18,12 +17,18 @@ static void check_seccomp_profile(causes *found, const field_path *path, const j
     check_member_name(found, path, profile, "localhostProfile", name_check_relative_path);
 }
 
+static void check_app_armor_profile(causes *found, const field_path *path, const json *profile) {
+    check_profile(found, path, profile);
+    if (text_at_is(profile, "type", "Localhost") && json_has(profile, "localhostProfile"))
+        check_required_name(found, path, profile, "localhostProfile", name_check_trimmed);
+}
+
 /* What the contexts of pods and containers have in common. */
 static void check_context(causes *found, const field_path *path, const json *context) {
     check_range(found, path, context, "runAsUser", 0, INT32_MAX);
     check_range(found, path, context, "runAsGroup", 0, INT32_MAX);
     check_member(found, path, context, "seccompProfile", check_seccomp_profile);
-    check_member(found, path, context, "appArmorProfile", check_profile);
+    check_member(found, path, context, "appArmorProfile", check_app_armor_profile);
 }
 
 static bool is_false(const json *object, const char *key) {

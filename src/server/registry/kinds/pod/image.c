@@ -43,9 +43,14 @@ static bool is_digest(const char *text) {
            (text_starts_with(text, "sha512:") && is_hex(colon + 1, SHA512_DIGITS));
 }
 
+static const char *skip_host(const char *reference) {
+    const char *end = reference + strspn(reference, HOST_CHARACTERS);
+    bool is_host = *end == '/' && end > reference && !strchr(".-:", *reference) && !strchr(".-:", end[-1]);
+    return is_host ? end + 1 : reference;
+}
+
 bool image_is_latest(const char *reference) {
-    const char *after_host = reference + strspn(reference, HOST_CHARACTERS);
-    const char *path = *after_host == '/' && after_host > reference ? after_host + 1 : reference;
+    const char *path = skip_host(reference);
     const char *suffix = path + strcspn(path, ":@");
     bool says_latest = !*suffix || text_equal(suffix, ":latest") ||
                        (text_starts_with(suffix, ":latest@") && is_digest(strchr(suffix, '@') + 1));
