@@ -292,6 +292,11 @@ test_updates = table(
         patch(P, meta(annotations={APP_ARMOR: "unconfined"})),
     ),
     row(
+        "an empty list is no change",
+        create(PODS, pod("p", {"volumes": [{"name": "v", "projected": {"sources": []}}]})),
+        change(volumes=[{"name": "v", "projected": {"sources": []}}]),
+    ),
+    row(
         "while gated",
         create(PODS, pod("p", {"schedulingGates": [{"name": "g"}]})),
         change(nodeSelector={"a": "b"}, affinity=node_terms([HAS_A])),

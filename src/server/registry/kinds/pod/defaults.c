@@ -21,6 +21,12 @@ static void default_volume_source(json *volume) {
         json_ensure_object(volume, "emptyDir");
 }
 
+/* As it will be stored, so that sending it again is no change. */
+static void settle_sources(json *projected) {
+    if (json_count(json_get(projected, "sources")) == 0)
+        json_set(projected, "sources", json_new_null(projected->arena));
+}
+
 /* clang-format off */
 static const default_rule resources[] = {
     {"limits", .adjust = round_resources},
@@ -85,7 +91,7 @@ static const default_rule volume_defaults[] = {
     {"ephemeral", INSIDE({"volumeClaimTemplate", INSIDE({"spec", .inside = claim_spec_defaults})})},
     {"hostPath", INSIDE({"type", OR_TEXT("")})},
     {"iscsi", INSIDE({"iscsiInterface", OR_TEXT("default")})},
-    {"projected", INSIDE(
+    {"projected", .adjust = settle_sources, INSIDE(
         {"defaultMode", OR_INTEGER(FILE_MODE)},
         {"sources", INSIDE(
             {"downwardAPI", INSIDE({"items", .inside = field_source})},
