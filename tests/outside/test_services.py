@@ -42,10 +42,9 @@ def test_one_of_many_who_ask_for_the_same_gets_it(server):
 
 def test_every_node_port_is_handed_out_once(start_server):
     server = start_server("--in-memory")
-    each = len(NODE_PORTS) // WRITERS
-    ports = [{"name": f"p{n}", "port": n + 1} for n in range(each)]
-    bodies = [service(f"s{n}", ports=ports) for n in range(WRITERS)]
-    assert post_together(server, bodies) == [201] * WRITERS
+    ports = [{"name": f"p{n}", "port": n + 1} for n in range(16)]
+    bodies = [service(f"s{n}", ports=ports) for n in range(len(NODE_PORTS) // len(ports))]
+    assert post_together(server, bodies) == [201] * len(bodies)
     taken = [
         port["nodePort"]
         for item in server.api.get(SERVICES, fieldSelector="spec.type=NodePort")["items"]

@@ -219,6 +219,7 @@ test_networking = table(
         *(route("", type) for type in (None, "ImplementationSpecific", "x")),
         *(route(port=p) for p in ({}, {"name": "a", "number": 1}, {"name": "1"}, {"number": -1})),
         route(name="a.b"),
+        spec(defaultBackend={"resource": {"kind": "A"}}),
         spec(defaultBackend={}, tls=[{"secretName": "A"}]),
         meta(annotations={"kubernetes.io/ingress.class": "a"}),
         meta(annotations={"kubernetes.io/ingress.class": "a"}) | spec(ingressClassName="b"),
@@ -235,6 +236,22 @@ test_networking = table(
         f"{NETWORKING}/ingresses",
         {},
         spec(ingressClassName="own"),
+    ),
+    creating(
+        f"{NETWORKING}/ingressclasses",
+        "parameters",
+        spec(controller="a"),
+        *(spec(parameters={"kind": "A", "scope": scope}) for scope in ("Namespace", "x")),
+        spec(parameters={"kind": "A", "name": "a", "namespace": "a"}),
+    ),
+    creating(
+        f"{NETWORKING}/servicecidrs",
+        "networks",
+        *(
+            spec(cidrs=each)
+            for each in (None, ["192.0.2.1/24", "x"], ["192.0.2.0/25"] * 2, ["x"] * 3)
+        ),
+        {"status": {"conditions": [{"type": "Ready", "status": "True"}]}},
     ),
     creating(
         f"{NETWORKING}/networkpolicies",

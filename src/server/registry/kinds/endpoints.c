@@ -103,10 +103,17 @@ static void prepare_slice(operation *op, json *slice, const json *old) {
         operation_warn(op, "addressType: FQDN endpoints are deprecated");
 }
 
+static const char *name_check_full_domain(const char *name) {
+    const char *dot = strchr(name, '.');
+    return dot && dot[1] ? NULL : "must be a domain with at least two segments";
+}
+
 static void check_slice_addresses(causes *found, const field_path *path, const json *addresses,
                                   const char *type) {
     if (json_count(addresses) > MOST_ADDRESSES)
         cause_too_many(found, path, json_count(addresses), MOST_ADDRESSES);
+    if (text_equal(type, "FQDN"))
+        check_each_name(found, path, addresses, name_check_full_domain);
     if (!text_is_one_of(type, TEXT_LIST("IPv4", "IPv6")))
         return;
     check_each_name(found, path, addresses, name_check_endpoint_address);

@@ -36,14 +36,22 @@ static const char *name_check_host_pattern(const char *host) {
                                         : name_check_host(host);
 }
 
+static void check_reference(causes *found, const field_path *path, const json *reference) {
+    check_required(found, path, reference, "kind");
+    check_required(found, path, reference, "name");
+    check_member_name(found, path, reference, "apiGroup", name_check_dns_subdomain);
+}
+
 static void check_backend(causes *found, const field_path *path, const json *backend) {
     const json *service = json_get(backend, "service");
     if (json_has(backend, "resource") == (service != NULL)) {
         cause_invalid(found, path, backend, "must have exactly one of resource and service");
         return;
     }
-    if (!service)
+    if (!service) {
+        check_reference(found, PATH_FIELD(path, "resource"), json_get(backend, "resource"));
         return;
+    }
     if (check_required(found, PATH_FIELD(path, "service"), service, "name"))
         check_member_name(found, PATH_FIELD(path, "service"), service, "name",
                           name_check_dns_1035_label);
@@ -151,6 +159,17 @@ static void set_class_defaults(json *class) {
     default_text(json_at(class, "spec.parameters"), "scope", "Cluster");
 }
 
+static void check_parameters(causes *found, const json *parameters) {
+    const field_path *path = PATH_FIELD(SPEC_PATH, "parameters");
+    const char *scope = json_text_at(parameters, "scope");
+    check_reference(found, path, parameters);
+    check_choice(found, path, parameters, "scope", TEXT_LIST("Cluster", "Namespace"));
+    if (text_equal(scope, "Namespace") && !json_has(parameters, "namespace"))
+        cause_required(found, PATH_FIELD(path, "namespace"), "for the scope Namespace");
+    if (text_equal(scope, "Cluster") && json_has(parameters, "namespace"))
+        cause_forbidden(found, PATH_FIELD(path, "namespace"), "is only for the scope Namespace");
+}
+
 static void validate_class(causes *found, operation *op, const json *class, const json *old) {
     (void)op;
     const json *spec = json_get(class, "spec");
@@ -159,6 +178,8 @@ static void validate_class(causes *found, operation *op, const json *class, cons
         cause_invalid_text(found, PATH_FIELD(SPEC_PATH, "controller"), controller,
                            "must be a domain and a path, as in example.com/controller");
     check_immutable(found, SPEC_PATH, spec, json_get(old, "spec"), "controller");
+    if (json_has(spec, "parameters"))
+        check_parameters(found, json_get(spec, "parameters"));
 }
 
 static void fill_class_row(json *cells, const json *class, const resource *self) {

@@ -99,9 +99,12 @@ static void check_source(causes *found, const json *volume) {
     const json *sources = sources_of(found->arena, volume);
     if (json_count(sources) == 0)
         cause_required(found, SPEC_PATH, "must specify a volume type");
-    if (json_count(sources) > 1)
-        cause_forbidden(found, PATH_FIELD(SPEC_PATH, sources->members[1].key),
-                        "may not specify more than 1 volume type");
+    JSON_EACH_MEMBER(source, sources) {
+        const char *first = json_has(sources, "hostPath") ? "hostPath" : sources->members->key;
+        if (!text_equal(source->key, first))
+            cause_forbidden(found, PATH_FIELD(SPEC_PATH, source->key),
+                            "may not specify more than 1 volume type");
+    }
     for (size_t i = 0; i < COUNT_OF(needs); i++) {
         const json *source = json_get(sources, needs[i].source);
         for (const char *const *key = needs[i].required; source && *key; key++)

@@ -60,13 +60,13 @@ static void validate_range(causes *found, operation *op, const json *range, cons
     const json *networks = json_at(range, "spec.cidrs");
     const json *before = json_at(old, "spec.cidrs");
     check_required(found, SPEC_PATH, json_get(range, "spec"), "cidrs");
-    check_each_name(found, path, networks, name_check_strict_network);
-    if (json_count(networks) < json_count(before) ||
-        (json_count(networks) > 1 && !is_one_of_each_family(networks))) {
-        cause_invalid(found, path, networks,
-                      "must keep its CIDRs, and have one for each IP family");
+    if (json_count(networks) > 2 || json_count(networks) < json_count(before)) {
+        cause_invalid(found, path, networks, "may hold two CIDRs at most, and lose none");
         return;
     }
+    check_each_name(found, path, networks, name_check_strict_network);
+    if (!found->list && json_count(networks) > 1 && !is_one_of_each_family(networks))
+        cause_invalid(found, path, networks, "may hold only one CIDR for each IP family");
     JSON_EACH_ITEM(each, before)
         check_unchanged(found, PATH_INDEX(path, each_index), json_item(networks, each_index), each);
 }

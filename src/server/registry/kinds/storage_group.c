@@ -111,6 +111,8 @@ static void prepare_driver(operation *op, json *driver, const json *old) {
 
 static void validate_driver(causes *found, operation *op, const json *driver, const json *old) {
     (void)op;
+    check_choice(found, SPEC_PATH, json_get(driver, "spec"), "fsGroupPolicy",
+                 TEXT_LIST("File", "None", "ReadWriteOnceWithFSType"));
     if (old)
         check_unchanged(found, PATH_FIELD(SPEC_PATH, "attachedRequired"),
                         json_at(driver, "spec.attachRequired"),
