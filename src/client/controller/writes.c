@@ -36,7 +36,7 @@ typedef struct expectation {
 void writes_init(writes *self) {
     pthread_mutex_init(&self->mutex, NULL);
     list_init(&self->expectations);
-    self->began_ms = library_now_ms();
+    self->began = departures_moment();
     self->held_until = 0;
 }
 
@@ -194,7 +194,7 @@ static bool is_shown(const writes *self, const expectation *wanted, const lw_inf
         return true;
     const indexer_entry *entry = indexer_find(&informer->indexer, wanted->key);
     if (wanted->type == EXPECT_UID_SEEN_TO_GO &&
-        !departures_may_include(&informer->departures, wanted->value, self->began_ms))
+        !departures_may_include(&informer->departures, wanted->value, self->began))
         return false;
     if (is_about_uid(wanted->type))
         return !entry || !text_equal(lw_object_uid(entry->object), wanted->value);

@@ -6,8 +6,8 @@
 typedef struct writes {
     pthread_mutex_t mutex; /* a leaf; a reconcile may write from several threads */
     list expectations;     /* in the order of the writes */
-    int64_t began_ms;
-    int64_t held_until; /* for writes of which too little is known to expect anything */
+    int64_t began;         /* a departures_moment() */
+    int64_t held_until;    /* for writes of which too little is known to expect anything */
 } writes;
 
 void writes_init(writes *self);

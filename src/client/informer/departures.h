@@ -13,20 +13,23 @@ enum {
 
 typedef struct departure {
     char uid[DEPARTURE_UID_SIZE];
-    int64_t at_ms;
+    int64_t moment;
 } departure;
 
 typedef struct departures {
     departure ring[MOST_DEPARTURES];
     size_t next;
-    int64_t complete_after_ms; /* the ring holds every departure after this */
+    int64_t complete_after; /* the ring holds every departure after this */
 } departures;
+
+/* Rises with every call. A clock would not do: much can happen within one of its ticks. */
+int64_t departures_moment(void);
 
 void departures_add(departures *self, const char *uid);
 
 /* A list passes over whatever came and went before it. */
 void departures_note_gap(departures *self);
 
-/* For an object that went no earlier than `since_ms`: false if the cache has yet to hear of that.
+/* For an object that went no earlier than `since`: false if the cache has yet to hear of that.
  */
-bool departures_may_include(const departures *self, const char *uid, int64_t since_ms);
+bool departures_may_include(const departures *self, const char *uid, int64_t since);

@@ -236,7 +236,9 @@ static json *describe(const request *self, const json *groups, const resource_li
 
     const char *name = is_core ? "" : strsep(&rest, "/");
     const json *group = is_core || *name ? find_named(groups, "name", name) : NULL;
-    if (group && !rest) {
+    if (!group)
+        return NULL;
+    if (!rest) {
         json *described = describe_group(group);
         json_set_text(described, "kind", "APIGroup");
         json_set_text(described, "apiVersion", "v1");

@@ -115,6 +115,7 @@ static int settled_calls(fixture *self) {
 }
 
 static void act_now(fixture *self, action *act) {
+    settled_calls(self); /* a key that is still being worked on would go to the back of the queue */
     self->next_action = act;
     assert_ok(lw_controller_enqueue(self->controller, "ns/a"));
     settled_calls(self);
@@ -317,7 +318,6 @@ static lw_error *delete_a_strangers_part(fixture *self, lw_context *ctx, lw_requ
 TEST(deleting_what_the_cache_has_yet_to_see_waits_for_the_deletion) {
     fixture f;
     set_up(&f, (lw_controller_options){0}, NULL);
-    virtual_clock_advance(1);
     assert_waits_for_the_watch(&f, delete_a_strangers_part);
     tear_down(&f);
 }
@@ -355,7 +355,6 @@ TEST(a_deletion_that_the_cache_saw_first_holds_nothing_up) {
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
         fixture f;
         set_up(&f, (lw_controller_options){0}, NULL);
-        virtual_clock_advance(1);
         assert_false(waits_after(&f, actions[i]));
         tear_down(&f);
     }
@@ -364,7 +363,6 @@ TEST(a_deletion_that_the_cache_saw_first_holds_nothing_up) {
 TEST(a_write_that_an_informer_will_never_see_holds_nothing_up) {
     fixture f;
     set_up(&f, (lw_controller_options){0}, "chosen");
-    virtual_clock_advance(1);
     assert_false(waits_after(&f, put_part));
     assert_false(waits_after(&f, delete_part));
     tear_down(&f);
