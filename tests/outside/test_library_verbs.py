@@ -194,7 +194,7 @@ def test_resources_are_spelled_as_for_kubectl(plain):
         for way in ways:
             assert "{group}/{version}/{name}".format(**plain.discover(way)) == expected, way
     assert plain.discover("nodes")["namespaced"] is False
-    for missing in ["widgets", "v1/widgets", "example.com/v1/widgets", "pods.apps"]:
+    for missing in ["absentees", "v1/absentees", "example.com/v1/absentees", "pods.apps"]:
         assert plain.fails("get", missing, key="a").reason == "NoSuchResource"
     for malformed in ["", "../v1/pods", "a/b/c/d", "v1/", "pods?watch=1"]:
         assert plain.fails("get", malformed, key="a").reason == "BadInput"

@@ -95,7 +95,7 @@ def test_it_selects(cluster, namespace, flags, expected):
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        (["widgets"], 1, "widgets"),
+        (["absentees"], 1, "absentees"),
         (["pods", "-l", "a=(b"], 1, "selector"),
         (["pods", "--field-selector", "spec.nonsense=1"], 1, "spec.nonsense"),
         (["pods", "-n", "a/b"], 1, "a/b"),
