@@ -1,4 +1,5 @@
 /* listwatch serve: the API server, until a signal comes or its command ends. */
+#include "alloc.h"
 #include "commands.h"
 #include "errors.h"
 #include "flags.h"
@@ -151,6 +152,7 @@ static void print_how_to_connect(const char *url, const char *kubeconfig) {
 
 static int run(const serve_options *options, const char *kubeconfig) {
     supervise_hold_signals(); /* before any thread starts */
+    alloc_keep_spare_room();
     server *running = NULL;
     lw_error *err = server_start(&running, &options->server);
     if (err)

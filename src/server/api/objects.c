@@ -19,18 +19,19 @@ static lw_error *get_computed(request *self) {
     return status_not_found(subject_of(self->resource->api, self->access.name));
 }
 
-static lw_error *reply_record(request *self, const operation *op, const record *stored) {
+static lw_error *reply_record(request *self, int status, const operation *op,
+                              const record *stored) {
     if (!scale_is_target(op) && encode_is_direct(&self->representation, self->resource)) {
         buffer body = {0};
         encode_record(&body, &self->representation, self->resource, stored);
         buffer_append_char(&body, '\n');
-        return reply_bytes(self, HTTP_OK, MEDIA_JSON, &body);
+        return reply_bytes(self, status, MEDIA_JSON, &body);
     }
 
     json *object = resource_read(self->resource, self->arena, stored);
     lw_error *err =
         scale_is_target(op) ? scale_from_parent(&object, self->resource, object, false) : NULL;
-    return err ? err : reply_object(self, HTTP_OK, object);
+    return err ? err : reply_object(self, status, object);
 }
 
 lw_error *serve_get(request *self) {
@@ -49,7 +50,22 @@ lw_error *serve_get(request *self) {
         collection_get(self->resource->collection, object_key(self->arena, op.namespace, op.name));
     if (!stored)
         return status_not_found(operation_subject(&op));
-    err = reply_record(self, &op, stored);
+    err = reply_record(self, HTTP_OK, &op, stored);
+    record_unref(stored);
+    return err;
+}
+
+/* The cache usually has the text of what was just stored, which saves writing it again. */
+static lw_error *reply_outcome(request *self, const operation *op, const outcome *result) {
+    int status = result->was_created ? HTTP_CREATED : HTTP_OK;
+    record *stored = NULL;
+    if (result->stored_revision && !scale_is_target(op) &&
+        encode_is_direct(&self->representation, self->resource))
+        stored = collection_get(self->resource->collection,
+                                object_key(self->arena, op->namespace, op->name));
+    lw_error *err = stored && record_revision(stored) == result->stored_revision
+                        ? reply_record(self, status, op, stored)
+                        : reply_object(self, status, result->object);
     record_unref(stored);
     return err;
 }
@@ -57,8 +73,7 @@ lw_error *serve_get(request *self) {
 /* Warnings go out with an error too. Takes `err`. */
 static lw_error *finish(request *self, const operation *op, const outcome *result, lw_error *err) {
     reply_add_warnings(self, op->warnings);
-    return err ? err
-               : reply_object(self, result->was_created ? HTTP_CREATED : HTTP_OK, result->object);
+    return err ? err : reply_outcome(self, op, result);
 }
 
 typedef lw_error *object_writer(outcome *out, operation *op, document body);

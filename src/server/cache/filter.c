@@ -122,17 +122,19 @@ static const char *find_field(const void *subject, const char *key) {
     return value ? value : record_find_field(source->record, source->scratch, key);
 }
 
+static bool matches_fields(const selector *fields, const record *candidate) {
+    arena scratch = {0};
+    bool matches = selector_matches(fields, find_field, &(field_source){candidate, &scratch});
+    arena_free(&scratch);
+    return matches;
+}
+
 bool filter_matches(const filter *self, const record *candidate) {
     if (!text_is_empty(self->namespace) &&
         !text_equal(self->namespace, record_namespace(candidate)))
         return false;
-    arena scratch = {0};
-    bool matches =
-        selector_matches(&self->fields, find_field, &(field_source){candidate, &scratch}) &&
-        matches_labels(self->labels, candidate);
-    if (scratch.size > 0)
-        arena_free(&scratch);
-    return matches;
+    return (self->fields.count == 0 || matches_fields(&self->fields, candidate)) &&
+           (self->labels.count == 0 || matches_labels(self->labels, candidate));
 }
 
 const char *filter_namespace(const filter *self) {

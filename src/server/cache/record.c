@@ -13,7 +13,9 @@
 
 enum {
     /* The resourceVersion and the names of its field and of metadata. */
-    ROOM_FOR_VERSION = 64
+    ROOM_FOR_VERSION = 64,
+    USUAL_HEAD_SIZE = 384, /* all before the text */
+    CACHE_LINE_SIZE = 64,
 };
 
 /* Offsets count from the start of the record. */
@@ -227,6 +229,11 @@ const char *record_label(const record *self, const char *key) {
             low = middle + 1;
     }
     return NULL;
+}
+
+void record_prefetch(const record *self) {
+    for (size_t offset = 0; offset < USUAL_HEAD_SIZE; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)self + offset);
 }
 
 size_t record_label_count(const record *self) {

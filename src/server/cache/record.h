@@ -30,3 +30,6 @@ const char *record_label_key(const record *self, size_t index);
 /* One number, at first 0, in which readers may note what they have found out about the record. */
 uint32_t record_memo(const record *self);
 void record_set_memo(const record *self, uint32_t memo);
+
+/* Asks the processor for the part that a filter reads. */
+void record_prefetch(const record *self);

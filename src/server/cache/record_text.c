@@ -4,8 +4,10 @@
 #define METADATA_START "\"metadata\":{"
 
 static const char *closing_quote(const char *at) {
-    for (at++; *at != '"'; at++)
-        at += *at == '\\';
+    for (at++; *at != '"'; at++) {
+        if (*at == '\\')
+            at++;
+    }
     return at;
 }
 

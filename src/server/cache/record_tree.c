@@ -69,14 +69,22 @@ void record_tree_visit_difference(const record_tree *self, const record_tree *ot
     record_tree_visit_difference(self->children[RIGHT], other, visit, context);
 }
 
-record *record_tree_at(const record_tree *self, size_t rank) {
-    for (;;) {
+void record_tree_slice(record **out, const record_tree *self, size_t rank, size_t count) {
+    for (; count > 0; self = self->children[RIGHT]) {
+        __builtin_prefetch(self->children[RIGHT]);
         size_t below = record_tree_count(self->children[LEFT]);
-        if (rank == below)
-            return self->record;
-        self = self->children[rank > below];
-        if (rank > below)
+        if (rank > below) {
             rank -= below + 1;
+            continue;
+        }
+        size_t from_left = below - rank < count ? below - rank : count;
+        record_tree_slice(out, self->children[LEFT], rank, from_left);
+        if (from_left == count)
+            return;
+        out[from_left] = self->record;
+        out += from_left + 1;
+        count -= from_left + 1;
+        rank = 0;
     }
 }
 

@@ -13,9 +13,9 @@ void record_tree_unref(record_tree *self);
 
 size_t record_tree_count(const record_tree *self);
 
-/* These two lend the record. `rank` is below the count. */
+/* These two lend records. The second takes `count` of them, from the one of that `rank` on. */
 record *record_tree_get(const record_tree *self, const char *key);
-record *record_tree_at(const record_tree *self, size_t rank);
+void record_tree_slice(record **out, const record_tree *self, size_t rank, size_t count);
 
 /* How many keys are below `key`. */
 size_t record_tree_rank(const record_tree *self, const char *key);

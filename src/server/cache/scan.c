@@ -38,9 +38,21 @@ scan scan_begin(const snapshot *source, const filter *filter, const char *after)
     return self;
 }
 
+/* Each record lies in a page of its own, so fetching several at once hides most of the wait. */
+static void move_window(scan *self) {
+    size_t count = scan_remaining(self) < SCAN_WINDOW ? scan_remaining(self) : SCAN_WINDOW;
+    record_tree_slice(self->window, self->snapshot->tree, self->next, count);
+    self->window_start = self->next;
+    self->window_end = self->next + count;
+    for (size_t i = 0; i < count; i++)
+        record_prefetch(self->window[i]);
+}
+
 record *scan_next(scan *self) {
     while (self->next < self->end) {
-        record *candidate = record_tree_at(self->snapshot->tree, self->next++);
+        if (self->next >= self->window_end)
+            move_window(self);
+        record *candidate = self->window[self->next++ - self->window_start];
         if (filter_matches(self->filter, candidate))
             return candidate;
     }

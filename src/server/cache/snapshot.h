@@ -28,6 +28,10 @@ int64_t snapshot_revision(const snapshot *self);
 void snapshot_visit_difference(const snapshot *self, const snapshot *other, record_visitor *visit,
                                void *context);
 
+enum {
+    SCAN_WINDOW = 32
+};
+
 /* A walk through the records that match a filter. It visits only the filter's namespace, or its one
  * name. It may be copied, and needs no freeing; the snapshot and the filter must outlive it. */
 typedef struct scan {
@@ -35,6 +39,11 @@ typedef struct scan {
     const filter *filter;
     size_t next; /* positions in the snapshot */
     size_t end;
+
+    /* The records from `window_start` on, which are on their way into the processor's cache. */
+    record *window[SCAN_WINDOW];
+    size_t window_start;
+    size_t window_end;
 } scan;
 
 /* Begins after the key `after`, which need not exist, or at the start if it is NULL. */

@@ -59,7 +59,8 @@ typedef struct document {
 } document;
 
 typedef struct outcome {
-    json *object; /* as it now is, or last was; or a Status */
+    json *object;            /* as it now is, or last was; or a Status */
+    int64_t stored_revision; /* if this very write stored `object`; otherwise 0 */
     bool was_created;
     bool was_deleted;
 } outcome;

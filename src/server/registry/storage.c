@@ -172,6 +172,9 @@ lw_error *storage_change(outcome *out, operation *op, planner *decide, void *con
 
     *out = (outcome){
         .object = last.plan.object,
+        .stored_revision = last.has_committed && last.plan.step == PLAN_PUT
+                               ? object_revision(last.plan.object)
+                               : 0,
         .was_created = last.plan.step == PLAN_PUT && !last.current,
         .was_deleted = last.plan.step == PLAN_DELETE,
     };

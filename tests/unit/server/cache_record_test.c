@@ -113,8 +113,10 @@ static void check_twin(const twin *self) {
         const record *found = record_tree_get(self->tree, key);
         assert_int_equal(found ? record_revision(found) : 0, self->revisions[i]);
         assert_int_equal(record_tree_rank(self->tree, key), rank);
+        record *at_rank = NULL;
         if (found)
-            assert_ptr_equal(record_tree_at(self->tree, rank++), found);
+            record_tree_slice(&at_rank, self->tree, rank++, 1);
+        assert_ptr_equal(at_rank, found);
     }
     assert_int_equal(record_tree_count(self->tree), rank);
 }

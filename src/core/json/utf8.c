@@ -1,4 +1,3 @@
-/* UTF-8, and the scan for characters that need more than a copy. */
 #include "json/internal.h"
 
 uint32_t utf8_read(const char **at, const char *end) {
@@ -39,28 +38,4 @@ char *utf8_write(char *out, uint32_t character) {
     }
     out[0] = (char)(lead_by_length[length] | character);
     return out + length;
-}
-
-static bool is_plain(char character) {
-    return character >= ' ' && character <= '~' && character != '"' && character != '\\';
-}
-
-/* Eight bytes at a time. A byte's top bit ends up set if it is special; bytes above the first such
- * one may be marked wrongly by a borrow, which does no harm. */
-size_t json_plain_prefix(const char *text, size_t length) {
-    size_t done = 0;
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    const uint64_t ones = 0x0101010101010101U;
-    for (uint64_t word = 0; length - done >= sizeof word; done += sizeof word) {
-        memcpy(&word, text + done, sizeof word);
-        uint64_t special = (word - ones * ' ') | (word + ones) | word |
-                           ((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones);
-        special &= ones * 0x80;
-        if (special)
-            return done + (size_t)__builtin_ctzll(special) / 8;
-    }
-#endif
-    while (done < length && is_plain(text[done]))
-        done++;
-    return done;
 }
