@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "hash_map.h"
+#include "loop/task.h"
 
 static const char *const part_keys[RULE_PART_COUNT] = {
     "apiGroups", "resources", "resourceNames", "nonResourceURLs", "verbs",
@@ -77,13 +78,29 @@ bool rules_allow(rule_list rules, const permission *wanted) {
 enum {
     IN_PLAY = 'y',
     OUT_OF_PLAY = 'n',
+    COMPARISONS_PER_TURN = 100 * 1000,
 };
 
 typedef struct gap_search {
     rule_list held;
     const policy_rule *wanted;
     permission choice;
+    size_t comparisons; /* at most, since the last yield */
 } gap_search;
+
+/* Suspends. Whoever may write roles chooses the size of both sides, and must not stall the loop. */
+static void narrow(char *left, gap_search *self, rule_part part, const char *in_play) {
+    for (size_t i = 0; i < self->held.count; i++) {
+        const policy_rule *rule = &self->held.items[i];
+        bool stays = in_play[i] == IN_PLAY && part_allows(rule, part, self->choice.values[part]);
+        left[i] = stays ? IN_PLAY : OUT_OF_PLAY;
+        self->comparisons += 1 + json_count(rule->lists[part]);
+    }
+    if (self->comparisons >= COMPARISONS_PER_TURN) {
+        self->comparisons = 0;
+        task_yield();
+    }
+}
 
 static bool find_gap(gap_search *self, const rule_part *part, const char *in_play) {
     if (*part == RULE_PART_COUNT)
@@ -96,13 +113,8 @@ static bool find_gap(gap_search *self, const rule_part *part, const char *in_pla
     char *left = alloc_string(in_play);
     bool has_gap = false;
     for (size_t i = 0; i < count && !has_gap; i++) {
-        const char *value = json_item(values, i) ? json_text(json_item(values, i)) : NULL;
-        self->choice.values[*part] = value;
-        for (size_t rule = 0; rule < self->held.count; rule++) {
-            bool stays =
-                in_play[rule] == IN_PLAY && part_allows(&self->held.items[rule], *part, value);
-            left[rule] = stays ? IN_PLAY : OUT_OF_PLAY;
-        }
+        self->choice.values[*part] = json_item(values, i) ? json_text(json_item(values, i)) : NULL;
+        narrow(left, self, *part, in_play);
         if (!hash_map_get(&followed, left)) {
             hash_map_put(&followed, arena_string(&keys, left), self);
             has_gap = find_gap(self, part + 1, left);
@@ -114,20 +126,22 @@ static bool find_gap(gap_search *self, const rule_part *part, const char *in_pla
     return has_gap;
 }
 
-static bool has_gap(permission *gap, gap_search search, const rule_part *parts, const char *all) {
-    bool is_found = find_gap(&search, parts, all);
-    *gap = search.choice;
+static bool has_gap(permission *gap, gap_search *search, const rule_part *parts, const char *all) {
+    search->choice = (permission){0};
+    bool is_found = find_gap(search, parts, all);
+    *gap = search->choice;
     return is_found;
 }
 
 bool rules_cover(permission *gap, rule_list held, rule_list wanted) {
     char *all = alloc_zeroed(held.count + 1, 1);
     memset(all, IN_PLAY, held.count);
+    gap_search search = {held};
     bool is_covered = true;
     for (size_t i = 0; i < wanted.count && is_covered; i++) {
-        const gap_search search = {held, &wanted.items[i]};
+        search.wanted = &wanted.items[i];
         is_covered =
-            !has_gap(gap, search, resource_parts, all) && !has_gap(gap, search, path_parts, all);
+            !has_gap(gap, &search, resource_parts, all) && !has_gap(gap, &search, path_parts, all);
     }
     alloc_free(all);
     return is_covered;

@@ -32,7 +32,7 @@ typedef struct permission {
 
 bool rules_allow(rule_list rules, const permission *wanted);
 
-/* Whether `held` allows everything that `wanted` does. If not, `gap` is an example. */
+/* Suspends. Whether `held` allows everything that `wanted` does. If not, `gap` is an example. */
 bool rules_cover(permission *gap, rule_list held, rule_list wanted);
 
 /* As a PolicyRule. */

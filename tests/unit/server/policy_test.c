@@ -228,11 +228,51 @@ TEST(a_gap_is_found_among_more_combinations_than_could_be_tried) {
     arena_free(&arena);
 }
 
+typedef struct long_check {
+    rule_list rules;
+    bool is_covered;
+    bool has_ended;
+    bool was_overtaken;
+} long_check;
+
+static void overtake(void *argument) {
+    long_check *self = argument;
+    self->was_overtaken = !self->has_ended;
+}
+
+static void check_beside_another_task(void *argument) {
+    long_check *self = argument;
+    task_spawn(loop_current(), overtake, self);
+    permission gap;
+    self->is_covered = rules_cover(&gap, self->rules, self->rules);
+    self->has_ended = true;
+}
+
+TEST(a_long_check_lets_the_rest_of_its_loop_run) {
+    arena arena = {0};
+    json *names = json_new_array(&arena);
+    for (int i = 0; i < LONG_LIST; i++)
+        json_append(names, json_new_text(&arena, arena_printf(&arena, "name-%d", i)));
+    const json *rules = json_build(
+        &arena, "[{verbs: ['get'], apiGroups: [''], resources: ['secrets'], resourceNames: %j}]",
+        names);
+
+    long_check check = {rules_from_json(&arena, rules)};
+    loop *only = NULL;
+    assert_ok(loop_start(&only, "only"));
+    call_on_loop(only, check_beside_another_task, &check);
+    loop_finish(only);
+    assert_true(check.is_covered);
+    assert_true(check.was_overtaken);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         IN_MEMORY(the_index_follows_every_change_while_others_ask),
         cmocka_unit_test(rules_cover_just_those_that_allow_no_more),
         cmocka_unit_test(a_gap_is_found_among_more_combinations_than_could_be_tried),
+        cmocka_unit_test(a_long_check_lets_the_rest_of_its_loop_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
