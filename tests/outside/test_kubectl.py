@@ -21,7 +21,7 @@ def manifest(*names, **metadata):
 
 
 def create(kubectl, *names, **metadata):
-    return kubectl("create", "--validate=false", "-f", "-", input=manifest(*names, **metadata))
+    return kubectl("create", "-f", "-", input=manifest(*names, **metadata))
 
 
 def listed(kubectl, *arguments):
@@ -48,11 +48,11 @@ def test_creates_from_a_file(kubectl, tmp_path):
     file = tmp_path / "settings.yaml"
     file.write_text(manifest("a", "b"))
 
-    created = kubectl("create", "--validate=false", "-f", file)
+    created = kubectl("create", "-f", file)
     assert created.lines() == ["configmap/a created", "configmap/b created"]
     assert kubectl("get", "cm", "a", "-o", "json").json()["data"] == {"colour": "red"}
 
-    again = kubectl("create", "--validate=false", "-f", file, check=False)
+    again = kubectl("create", "-f", file, check=False)
     assert again.returncode == 1
     assert "(AlreadyExists)" in again.stderr
 

@@ -8,7 +8,8 @@ static void check_profile(causes *found, const field_path *path, const json *pro
                           TEXT_LIST("Localhost", "RuntimeDefault", "Unconfined"));
     if (text_at_is(profile, "type", "Localhost") && !json_has(profile, "localhostProfile"))
         cause_required(found, PATH_FIELD(path, "localhostProfile"), "when the type is Localhost");
-    if (text_is_one_of(json_text_at(profile, "type"), TEXT_LIST("RuntimeDefault", "Unconfined")) && json_has(profile, "localhostProfile"))
+    if (text_is_one_of(json_text_at(profile, "type"), TEXT_LIST("RuntimeDefault", "Unconfined")) &&
+        json_has(profile, "localhostProfile"))
         refuse_member(found, path, profile, "localhostProfile", "needs the type Localhost");
 }
 

@@ -45,7 +45,8 @@ static bool is_digest(const char *text) {
 
 static const char *skip_host(const char *reference) {
     const char *end = reference + strspn(reference, HOST_CHARACTERS);
-    bool is_host = *end == '/' && end > reference && !strchr(".-:", *reference) && !strchr(".-:", end[-1]);
+    bool is_host =
+        *end == '/' && end > reference && !strchr(".-:", *reference) && !strchr(".-:", end[-1]);
     return is_host ? end + 1 : reference;
 }
 
