@@ -104,9 +104,9 @@ lw_error *authorize(policy *policy, const access_request *request) {
 
 static bool collect(const grant *each, void *context) {
     inquiry *self = context;
-    if (json_get(self->listed, each->binding))
-        return false; /* it names the user in more than one way */
-    json_set_boolean(self->listed, each->binding, true);
+    if (json_get(self->listed, each->role))
+        return false; /* a role counts once, however often it is bound */
+    json_set_boolean(self->listed, each->role, true);
     note_if_missing(self, each);
     JSON_EACH_ITEM(rule, each->role_rules)
         json_append(self->rules, json_clone(self->arena, rule));

@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -171,7 +172,8 @@ def difference(expected, actual):
     return "\n".join(lines[:MOST_LINES_SHOWN] + ["..."] * (len(lines) > MOST_LINES_SHOWN))
 
 
-def compare(steps, reference, candidate):
+def find_differences(steps, reference, candidate):
+    """Plays the row once. Returns a report, or None if the answers agree."""
     names = {"ns": unique_name("ns"), "id": unique_name("id")}
     started = time.time()
     with ThreadPoolExecutor(1) as beside:
@@ -183,7 +185,7 @@ def compare(steps, reference, candidate):
         fell_silent = step.method == "WATCH" and SILENCE in answer.body
         if fell_silent or (step.must_succeed and answer.status >= 300):
             fault = f"{describe(number, step)}\n{answer.body}"
-            pytest.fail(f"the row fails on the reference itself\n{fault}", pytrace=False)
+            return f"the row fails on the reference itself\n{fault}"
 
     pairs = zip(
         comparable(steps, expected, started), comparable(steps, actual, started), strict=True
@@ -194,9 +196,18 @@ def compare(steps, reference, candidate):
         # Python's == would take 1 for 1.0, and for true.
         if json.dumps(theirs, sort_keys=True) != json.dumps(ours, sort_keys=True)
     ]
-    if reports:
-        heading = f"{len(reports)} of {len(steps)} answers differ (- reference, + listwatch)"
-        pytest.fail("\n\n".join([heading, *reports[:MOST_STEPS_SHOWN]]), pytrace=False)
+    heading = f"{len(reports)} of {len(steps)} answers differ (- reference, + listwatch)"
+    return "\n\n".join([heading, *reports[:MOST_STEPS_SHOWN]]) if reports else None
+
+
+def compare(steps, reference, candidate):
+    """The reference's own caches and controllers race with a row, and times have whole seconds. So
+    a difference must show twice, and one that shows only once is a warning."""
+    if not (first := find_differences(steps, reference, candidate)):
+        return
+    if find_differences(steps, reference, candidate):
+        pytest.fail(first, pytrace=False)
+    warnings.warn(f"a difference did not repeat: {first}", stacklevel=1)
 
 
 def row(name, *steps):

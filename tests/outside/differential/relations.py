@@ -65,6 +65,11 @@ class Relations:
         if isinstance(value, dict):
             if value.get("kind") == "Status":
                 value = without_messages(value)
+            # A TokenRequest has its account's uid, but its own time.
+            if value.get("kind") == "TokenRequest" and "metadata" in value:
+                created = self.rewrite_time(value["metadata"].get("creationTimestamp") or "")
+                value = value | {"metadata": value["metadata"] | {"creationTimestamp": None}}
+                value["created"] = created
             if name == "metadata":
                 value = self.rewrite_metadata(value)
             return {key: self.rewrite(value[key], key) for key in sorted(value)}
