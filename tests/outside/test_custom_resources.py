@@ -11,9 +11,11 @@ from differential.definitions import (
     INTEGER,
     OPEN,
     STRING,
+    TABLE,
     condition,
     crd,
     fields,
+    keyed,
     list_of,
     version,
 )
@@ -246,3 +248,41 @@ def test_defaults_cannot_fill_the_memory(server):
     item = fields(text=STRING | {"default": "x" * 100_000})
     define(server, with_spec(items=list_of(item))).ok()
     assert server.api.request("POST", WIDGETS, widget("a", items=[{}] * 100_000)).status == 413
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"enum": [*map(str, range(5000)), "a" * 100]},
+        {"anyOf": [{"minLength": n} for n in range(5000)]},
+        {"not": {"allOf": [{"maxLength": n} for n in range(5000)]}},
+    ],
+    ids=["enum", "anyOf", "not"],
+)
+def test_validation_is_bounded(server, keywords):
+    define(server, with_spec(items=list_of(STRING | keywords))).ok()
+    server.api.create(WIDGETS, widget("a", items=["a" * 100]))
+    answer = server.api.request("POST", WIDGETS, widget("b", items=["a" * 100] * 10_000))
+    assert answer.status == 422
+    assert "too costly to check" in answer.text
+
+
+def test_many_keys_of_many_items_are_too_costly(server):
+    keys = [f"k{n}" for n in range(3000)]
+    item = fields(**dict.fromkeys(keys, STRING)) | {"required": keys}
+    define(server, with_spec(items=keyed(item, *keys))).ok()
+    answer = server.api.request("POST", WIDGETS, widget("a", items=[{}] * 100_000))
+    assert answer.status == 422
+    assert "too costly to check" in answer.text
+
+
+def test_costly_columns_are_left_empty(server):
+    paths = ["..a..a..a..a..b"] * 1000 + [".kind"]
+    columns = [{"name": "C", "type": "string", "jsonPath": path} for path in paths]
+    define(server, version(additionalPrinterColumns=columns)).ok()
+    deep = {}
+    for _ in range(200):
+        deep = {"a": deep}
+    server.api.create(WIDGETS, widget("a", **deep))
+    table = server.api.request("GET", WIDGETS, headers=TABLE).ok()
+    assert table["rows"][0]["cells"] == ["a", *[None] * 1000, "Widget"]

@@ -352,6 +352,12 @@ test_storage = table(
         {"reclaimPolicy": "Recycle", "volumeBindingMode": "WaitForFirstConsumer"},
     ),
     changing(f"{STORAGE}/csidrivers", "updates", {}, spec(attachRequired=False)),
+    changing(
+        f"{STORAGE}/csidrivers",
+        "the largest generation",
+        meta(generation=2**63 - 1),
+        spec(requiresRepublish=True),
+    ),
     changing(f"{STORAGE}/volumeattachments", "status", {}, status(attached=True)),
 )
 

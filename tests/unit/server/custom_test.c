@@ -71,7 +71,8 @@ TEST(a_path_selects_its_first_value) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const json_path *path = json_path_parse(&scratch, cases[i][0]);
         assert_non_null(path);
-        assert_string_equal(json_to_text(&scratch, json_path_first(path, root)), cases[i][1]);
+        assert_string_equal(json_to_text(&scratch, json_path_first(path, root, SIZE_MAX)),
+                            cases[i][1]);
     }
     arena_free(&scratch);
 }
@@ -93,7 +94,7 @@ TEST(any_path_selects_a_part_of_the_value_or_nothing) {
         const char *text =
             arena_printf(&scratch, ".%s", random_text(&scratch, &seed, "..a[[]]*,:-1?(@)='\\"));
         const json_path *path = json_path_parse(&scratch, text);
-        const json *found = path ? json_path_first(path, root) : root;
+        const json *found = path ? json_path_first(path, root, SIZE_MAX) : root;
         if (found)
             assert_non_null(strstr(json_to_text(&scratch, root), json_to_text(&scratch, found)));
         arena_free(&scratch);

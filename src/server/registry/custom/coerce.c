@@ -139,9 +139,9 @@ static json *fill(filler *self, const structural *node, json *value) {
     if (!node->has_defaults_below)
         return value;
 
-    for (size_t i = 0; json_is(value, JSON_OBJECT) && i < node->property_count; i++) {
-        const property *each = &node->properties[i];
-        if (each->node->default_value && !json_get(value, each->name))
+    for (size_t i = 0; json_is(value, JSON_OBJECT) && i < node->defaulted_count; i++) {
+        const property *each = &node->defaulted[i];
+        if (!json_get(value, each->name))
             json_set(value, each->name, default_of(self, each->node));
     }
     JSON_EACH_MEMBER(member, value)

@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+enum {
+    MOST_VISITS_PER_ROW = 2 * 1000 * 1000 /* in equal shares for its columns */
+};
+
 printer printer_compile(arena *arena, const json *declared) {
     if (json_count(declared) == 0)
         declared = json_build(arena, "[{name: 'Age', type: 'date', jsonPath: "
@@ -58,9 +62,13 @@ static json *make_cell(arena *arena, const char *type, const json *value) {
 
 void printer_fill_row(const printer *self, json *cells, const json *object) {
     cell_name(cells, object);
-    for (size_t i = 0; self->paths[i]; i++) {
-        json *cell = make_cell(cells->arena, self->columns[i + 1].type,
-                               json_path_first(self->paths[i], object));
+    size_t count = 0;
+    while (self->paths[count])
+        count++;
+    for (size_t i = 0; i < count; i++) {
+        json *cell =
+            make_cell(cells->arena, self->columns[i + 1].type,
+                      json_path_first(self->paths[i], object, MOST_VISITS_PER_ROW / count));
         json_append(cells, cell ? cell : json_new_null(cells->arena));
     }
 }

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_PATH = 1024,       /* which bounds the recursion */
-    MOST_VISITS = 1000 * 1000, /* descents and unions multiply */
+    LONGEST_PATH = 1024 /* which bounds the recursion */
 };
 
 typedef enum step_type {
@@ -168,7 +167,7 @@ const json_path *json_path_parse(arena *arena, const char *text) {
     return self.has_failed || *self.at ? NULL : path;
 }
 
-static const json *first(const json_path *step, const json *value, size_t *visits);
+static const json *first(const json_path *step, const json *value, size_t *visits_left);
 
 /* False if they cannot be compared. */
 static bool compare(int *order, const json *a, const json *b) {
@@ -185,13 +184,13 @@ static bool compare(int *order, const json *a, const json *b) {
     return true;
 }
 
-static bool passes(const json_path *filter, const json *item, size_t *visits) {
-    const json *left = first(filter->left, item, visits);
+static bool passes(const json_path *filter, const json *item, size_t *visits_left) {
+    const json *left = first(filter->left, item, visits_left);
     int order = 0;
     if (!*filter->name)
         return left != NULL;
     if (!compare(&order, left,
-                 filter->literal ? filter->literal : first(filter->right, item, visits)))
+                 filter->literal ? filter->literal : first(filter->right, item, visits_left)))
         return false;
     if (text_equal(filter->name, "!="))
         return order != 0;
@@ -202,53 +201,53 @@ static const json *child_at(const json *parent, size_t index) {
     return parent->type == JSON_ARRAY ? parent->items[index] : parent->members[index].value;
 }
 
-static const json *first_below(const json_path *step, const json *parent, size_t *visits) {
+static const json *first_below(const json_path *step, const json *parent, size_t *visits_left) {
     const json *found = NULL;
-    for (size_t i = 0; !found && i < json_count(parent); i++)
-        found = first(step, child_at(parent, i), visits);
+    for (size_t i = 0; !found && *visits_left > 0 && i < json_count(parent); i++)
+        found = first(step, child_at(parent, i), visits_left);
     return found;
 }
 
-static const json *first_in_list(const json_path *step, const json *list, size_t *visits) {
+static const json *first_in_list(const json_path *step, const json *list, size_t *visits_left) {
     int64_t length = json_is(list, JSON_ARRAY) ? list->length : 0;
     int64_t start = step->start < 0 ? step->start + length : step->start;
     int64_t end = step->type == STEP_FILTER || step->end > length ? length
                   : step->end < 0                                 ? step->end + length
                                                                   : step->end;
     const json *found = NULL;
-    for (int64_t i = start; !found && i >= 0 && i < end; i++) {
-        if (step->type != STEP_FILTER || passes(step, list->items[i], visits))
-            found = first(step->next, list->items[i], visits);
+    for (int64_t i = start; !found && *visits_left > 0 && i >= 0 && i < end; i++) {
+        if (step->type != STEP_FILTER || passes(step, list->items[i], visits_left))
+            found = first(step->next, list->items[i], visits_left);
     }
     return found;
 }
 
-static const json *first(const json_path *step, const json *value, size_t *visits) {
+static const json *first(const json_path *step, const json *value, size_t *visits_left) {
+    if (*visits_left == 0)
+        return NULL;
+    --*visits_left;
     if (!step || !value)
         return value;
-    if (++*visits > MOST_VISITS)
-        return NULL;
 
     const json *found = NULL;
     switch (step->type) {
     case STEP_FIELD:
-        return first(step->next, *step->name ? json_get(value, step->name) : value, visits);
+        return first(step->next, *step->name ? json_get(value, step->name) : value, visits_left);
     case STEP_ALL:
-        return first_below(step->next, value, visits);
+        return first_below(step->next, value, visits_left);
     case STEP_DESCENT:
-        found = first(step->next, value, visits);
-        return found ? found : first_below(step, value, visits);
+        found = first(step->next, value, visits_left);
+        return found ? found : first_below(step, value, visits_left);
     case STEP_UNION:
-        found = first(step->left, value, visits);
-        return found ? found : first(step->right, value, visits);
+        found = first(step->left, value, visits_left);
+        return found ? found : first(step->right, value, visits_left);
     case STEP_SLICE:
     case STEP_FILTER:
-        return first_in_list(step, value, visits);
+        return first_in_list(step, value, visits_left);
     }
     return NULL;
 }
 
-const json *json_path_first(const json_path *self, const json *root) {
-    size_t visits = 0;
-    return first(self, root, &visits);
+const json *json_path_first(const json_path *self, const json *root, size_t most_visits) {
+    return first(self, root, &most_visits);
 }

@@ -12,5 +12,6 @@ typedef struct json_path json_path;
 /* NULL if `text` is no such path. */
 const json_path *json_path_parse(arena *arena, const char *text);
 
-/* The first value that it selects, or NULL. */
-const json *json_path_first(const json_path *self, const json *root);
+/* The first value that it selects, or NULL. Descents and unions multiply, so the search gives up
+ * after `most_visits` values. */
+const json *json_path_first(const json_path *self, const json *root, size_t most_visits);

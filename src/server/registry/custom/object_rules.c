@@ -162,15 +162,18 @@ static void validate(causes *found, operation *op, const json *object, const jso
         return;
     }
 
+    bool is_affordable = false;
     if (is_status_write(op)) {
-        validate_value(found, structural_property(root, "status"), json_get(object, "status"),
-                       json_get(old, "status"), PATH_FIELD(NULL, "status"));
+        is_affordable =
+            validate_value(found, structural_property(root, "status"), json_get(object, "status"),
+                           json_get(old, "status"), PATH_FIELD(NULL, "status"));
     } else {
-        validate_value(found, root, object, old, NULL);
+        is_affordable = validate_value(found, root, object, old, NULL);
         validate_embedded(found, root, object, NULL);
     }
     check_scale(found, op, object);
-    check_lists(found, root, object, old);
+    if (is_affordable)
+        check_lists(found, root, object, old);
 }
 
 /* The writer is answered with what a reader will see. */

@@ -51,6 +51,15 @@ static bool has_defaults(const structural *node) {
     return node && (node->default_value || node->has_defaults_below);
 }
 
+static void list_defaulted(compiler *self, structural *node) {
+    property *defaulted = arena_zeroed(self->arena, node->property_count, sizeof *defaulted);
+    for (size_t i = 0; i < node->property_count; i++) {
+        if (node->properties[i].node->default_value)
+            defaulted[node->defaulted_count++] = node->properties[i];
+    }
+    node->defaulted = defaulted;
+}
+
 static void compile_children(compiler *self, structural *node) {
     const json *sources = json_get(node->source, "properties");
     property *properties = arena_zeroed(self->arena, json_count(sources), sizeof *properties);
@@ -61,6 +70,8 @@ static void compile_children(compiler *self, structural *node) {
         node->has_defaults_below |= has_defaults(child);
     }
     node->properties = properties;
+    if (node->has_defaults_below)
+        list_defaulted(self, node);
     node->is_map = json_has(node->source, "additionalProperties");
     node->values = compile(self, json_get(node->source, "additionalProperties"));
     node->items = compile(self, json_get(node->source, "items"));

@@ -54,6 +54,8 @@ struct structural {
 
     const json *default_value;
     bool has_defaults_below;
+    const property *defaulted; /* the properties that have a default */
+    size_t defaulted_count;
 
     const json *choices;
     const json *required;

@@ -10,9 +10,16 @@
 #define LARGEST_EXACT_INTEGER 9007199254740991.0
 #define ROUNDING_TOLERANCE 1e-9
 
+/* Branches and choices multiply with the items of a list. The largest object takes a fraction of
+ * this under a plain schema. */
+enum {
+    MOST_STEPS = 10 * 1000 * 1000
+};
+
 typedef struct validator {
     causes *found; /* NULL while a branch is only being tried */
     arena *arena;
+    size_t *steps; /* shared with the validators of branches */
     const field_path *root;
     bool has_failed;
     size_t merit; /* how much of the value was looked at, to tell the nearest branch */
@@ -21,10 +28,16 @@ typedef struct validator {
 static void check(validator *self, const structural *node, const json *value, const json *old,
                   const field_path *path);
 
+/* False once there have been too many. From then on no verdict means anything. */
+static bool take_steps(const validator *self, size_t count) {
+    *self->steps += count;
+    return *self->steps <= MOST_STEPS;
+}
+
 /* Returns whether a cause is wanted. */
 static bool fail(validator *self) {
     self->has_failed = true;
-    return self->found && !causes_are_full(self->found);
+    return self->found && !causes_are_full(self->found) && *self->steps <= MOST_STEPS;
 }
 
 static const char *name_of(const validator *self, const field_path *path) {
@@ -122,7 +135,8 @@ static void check_type(validator *self, const structural *node, const json *valu
 static void check_choices(validator *self, const json *choices, const json *value,
                           const field_path *path) {
     JSON_EACH_ITEM(choice, choices) {
-        if (value->type != JSON_NULL && json_equals(choice, value))
+        if (!take_steps(self, 1 + json_count(value)) ||
+            (value->type != JSON_NULL && json_equals(choice, value)))
             return;
     }
     if (json_count(choices) == 0 || !fail(self))
@@ -194,6 +208,8 @@ static bool has_format(const structural *node, const char *text) {
 
 static void check_string(validator *self, const structural *node, const json *value,
                          const field_path *path) {
+    if ((node->has_bounds || node->pattern || node->format) && !take_steps(self, value->length))
+        return;
     bool fits = !node->has_bounds || check_length(self, node->source, value, path);
     pattern_verdict verdict =
         fits && node->pattern ? pattern_search(node->pattern, value->text) : PATTERN_MATCHES;
@@ -220,6 +236,9 @@ static void check_count(validator *self, const json *keywords, const json *value
 /* Only the items of a keyed list can be told to be the same as before. */
 static void check_items(validator *self, const structural *node, const json *list, const json *old,
                         const field_path *path) {
+    size_t key_count = json_count(json_get(node->source, X_LIST_KEYS));
+    if (!take_steps(self, key_count * (json_count(list) + json_count(old))))
+        return;
     hash_map earlier = {0};
     JSON_EACH_ITEM(item, node->list_type == SCHEMA_LIST_MAP ? old : NULL)
         hash_map_put(&earlier,
@@ -245,6 +264,7 @@ static void check_members(validator *self, const structural *node, const json *o
         check(self, child, member->value, json_get(old, member->key),
               PATH_FIELD(path, member->key));
     }
+    take_steps(self, json_count(node->required));
     JSON_EACH_ITEM(name, node->required) {
         if (!json_get(object, json_text(name)) && fail(self))
             cause_required(self->found, PATH_FIELD(path, json_text(name)), NULL);
@@ -257,7 +277,7 @@ static size_t try_branches(const structural **nearest, const validator *self, br
     size_t passes = 0;
     size_t best_merit = 0;
     for (size_t i = 0; i < list.count; i++) {
-        validator trial = {.arena = self->arena};
+        validator trial = {.arena = self->arena, .steps = self->steps};
         check(&trial, list.nodes[i], value, NULL, NULL);
         passes += !trial.has_failed;
         if (trial.has_failed && trial.merit > best_merit) {
@@ -286,13 +306,13 @@ static void check_branches(validator *self, const structural *node, const json *
     check_alternatives(self, node->one_of, 1, "must validate one and only one schema (oneOf)",
                        value, path);
 
-    validator all = {self->found, self->arena, self->root};
+    validator all = {self->found, self->arena, self->steps, self->root};
     for (size_t i = 0; i < node->all_of.count; i++)
         check(&all, node->all_of.nodes[i], value, NULL, path);
     if (all.has_failed)
         refuse_at_root(self, path, "must validate all the schemas (allOf)");
 
-    validator trial = {.arena = self->arena};
+    validator trial = {.arena = self->arena, .steps = self->steps};
     check(&trial, node->negated, value, NULL, NULL);
     if (node->negated && !trial.has_failed)
         refuse_at_root(self, path, "must not validate the schema (not)");
@@ -300,7 +320,7 @@ static void check_branches(validator *self, const structural *node, const json *
 
 static void check(validator *self, const structural *node, const json *value, const json *old,
                   const field_path *path) {
-    if (!node || json_equals(value, old))
+    if (!node || !take_steps(self, 1 + json_count(value)) || json_equals(value, old))
         return;
     self->merit += has_type(node, value) ? 2 : 1;
     check_type(self, node, value, path);
@@ -319,9 +339,14 @@ static void check(validator *self, const structural *node, const json *value, co
         check_members(self, node, value, old, path);
 }
 
-void validate_value(causes *found, const structural *node, const json *value, const json *old,
+bool validate_value(causes *found, const structural *node, const json *value, const json *old,
                     const field_path *path) {
-    validator self = {found, found->arena, path};
+    size_t steps = 0;
+    validator self = {found, found->arena, &steps, path};
     if (value)
         check(&self, node, value, old, path);
+    if (steps > MOST_STEPS)
+        cause_invalid(found, path, json_new_text(found->arena, ""),
+                      "is too costly to check against its schema");
+    return steps <= MOST_STEPS;
 }

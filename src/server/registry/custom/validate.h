@@ -5,8 +5,10 @@
 #include "registry/custom/structural.h"
 
 /* The OpenAPI keywords. A part that is as it was in `old`, which may be NULL, passes whatever it
- * holds: a schema that has become stricter does not freeze the objects from before. */
-void validate_value(causes *found, const structural *node, const json *value, const json *old,
+ * holds: a schema that has become stricter does not freeze the objects from before. Returns
+ * false, with a cause, if the value is too costly to check; it is then unfit for validate_lists().
+ */
+bool validate_value(causes *found, const structural *node, const json *value, const json *old,
                     const field_path *path);
 
 /* The items of sets, and the keys of keyed lists, must not repeat. */

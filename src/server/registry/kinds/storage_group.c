@@ -100,13 +100,14 @@ static void set_driver_defaults(json *driver) {
         json_set(spec, "volumeLifecycleModes", json_build(driver->arena, "['Persistent']"));
 }
 
-/* A driver has no generation until its spec first changes. */
+/* A driver has no generation until its spec first changes, unless its creator chose one. The
+ * largest wraps round, and validation refuses the result. */
 static void prepare_driver(operation *op, json *driver, const json *old) {
     (void)op;
     json_remove(json_get(driver, "spec"), "nodeAllocatableUpdatePeriodSeconds");
     if (old && has_changed(driver, old, "spec"))
         json_set_integer(json_get(driver, "metadata"), "generation",
-                         json_integer_at(old, "metadata.generation", 0) + 1);
+                         (int64_t)((uint64_t)json_integer_at(old, "metadata.generation", 0) + 1));
 }
 
 static void validate_driver(causes *found, operation *op, const json *driver, const json *old) {
