@@ -3,6 +3,7 @@
 A peer that cannot be had is only reported: the tests that need it skip, and say why.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -55,6 +56,12 @@ def build_etcd() -> None:
     )
 
 
+def warm_go_cache() -> None:
+    """A first build takes minutes, which is more than the test that needs it may."""
+    for module in ("tests/go", "tools/schemagen"):
+        subprocess.call([peer("go"), "build", "-o", os.devnull, "./..."], cwd=ROOT / module)
+
+
 def main() -> None:
     missing = [name for name in sys.argv[1:] or [*CONDA_PACKAGES, "etcd"] if why_missing(name)]
     (PEERS / "bin").mkdir(parents=True, exist_ok=True)
@@ -62,6 +69,8 @@ def main() -> None:
         install_from_conda_forge(packaged)
     if "etcd" in missing and not why_missing("go"):
         build_etcd()
+    if not sys.argv[1:] and not why_missing("go"):
+        warm_go_cache()
     for reason in filter(None, map(why_missing, missing)):
         print(f"Missing peer {reason}")
 

@@ -1,7 +1,7 @@
 #include "registry/operation.h"
 
 enum {
-    MOST_WARNINGS = 100
+    MOST_WARNINGS = 90 /* each is a header, and Python's client refuses more than 100 */
 };
 
 static const char *const server_groups[] = {GROUP_MASTERS, GROUP_AUTHENTICATED, NULL};
