@@ -22,10 +22,6 @@ typedef struct parser {
     const char **free_value; /* in one array for all requirements */
 } parser;
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Both makers put all values in one array, so its order is the order of writing. */
 static int compare_requirements(const void *left, const void *right) {
     const requirement *a = left;
@@ -60,7 +56,7 @@ static lw_error *finish(selector *self, const arena *arena, lw_error *err) {
     for (size_t i = 0; !err && i < self->count; i++) {
         requirement *term = &self->requirements[i];
         err = check_requirement(term);
-        qsort(term->values, term->value_count, sizeof *term->values, compare_texts);
+        qsort(term->values, term->value_count, sizeof *term->values, text_compare_items);
     }
     if (err) {
         *self = (selector){0};

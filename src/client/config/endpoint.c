@@ -51,8 +51,7 @@ lw_error *endpoint_parse(endpoint *out, arena *arena, const char *url) {
     const char *mark = strstr(url, "://");
     char *scheme =
         mark ? arena_copy(arena, url, (size_t)(mark - url)) : arena_string(arena, "http");
-    for (char *at = scheme; at && *at; at++)
-        *at = (char)tolower(*at);
+    text_lower(scheme);
     const char *start = mark ? mark + strlen("://") : url;
     const char *end = start + strcspn(start, "/?#");
     const char *user_end = memrchr(start, '@', (size_t)(end - start));

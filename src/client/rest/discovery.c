@@ -284,16 +284,6 @@ lw_error *discovery_resolve(const resource_info **out, lw_context *ctx, lw_clien
     return err;
 }
 
-lw_error *discovery_resolve_kind(const resource_info **out, lw_context *ctx, lw_client *client,
-                                 const char *api_version, const char *kind) {
-    arena scratch = {0};
-    const char *spelling = arena_printf(&scratch, "%s/%s", api_version, kind);
-    lw_error *err =
-        spelling ? discovery_resolve(out, ctx, client, spelling) : error_out_of_memory();
-    arena_free(&scratch);
-    return err;
-}
-
 lw_error *lw_discover(lw_object **out, lw_context *ctx, lw_client *client, const char *resource) {
     if (out)
         *out = NULL;

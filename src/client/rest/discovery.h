@@ -16,12 +16,10 @@ typedef struct resource_info {
     bool has_protobuf;
 } resource_info;
 
-/* Both ask the server only about what is neither built in nor known already. A resource that it
+/* Asks the server only about what is neither built in nor known already. A resource that it
  * does not serve is LW_ERROR_NO_SUCH_RESOURCE. */
 lw_error *discovery_resolve(const resource_info **out, lw_context *ctx, lw_client *client,
                             const char *spelling);
-lw_error *discovery_resolve_kind(const resource_info **out, lw_context *ctx, lw_client *client,
-                                 const char *api_version, const char *kind);
 
 /* Another owner, for lw_client_free(). */
 lw_client *client_ref(lw_client *client);

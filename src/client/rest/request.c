@@ -15,8 +15,6 @@
 #include "options.h"
 #include "rest/discovery.h"
 
-#include <ctype.h>
-
 enum {
     OWN_HEADER_COUNT = 5,
     FIRST_PAUSE_MS = 50,
@@ -47,8 +45,7 @@ static lw_error *add_header(exchange *self, const char *name, const char *value)
     }
 
     char *lower = arena_string(&self->arena, name);
-    for (char *at = lower; at && *at; at++)
-        *at = (char)tolower(*at);
+    text_lower(lower);
     value += strspn(value, " \t"); /* HTTP/2 forbids space around a value */
     size_t length = strlen(value);
     while (length > 0 && strchr(" \t", value[length - 1]))

@@ -3,7 +3,6 @@
 #include "api/request.h"
 #include "schema/protobuf.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 enum {
@@ -39,8 +38,7 @@ static char *trim(char *text) {
 
 static json *parse_media_type(arena *arena, char *text) {
     char *type = trim(strsep(&text, ";"));
-    for (char *at = type; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    text_lower(type);
     json *entry = json_new_object(arena);
     for (size_t count = 0; text && count < MOST_MEDIA_TYPES; count++) {
         char *value = strsep(&text, ";");

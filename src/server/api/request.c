@@ -4,7 +4,6 @@
 #include "net/url.h"
 #include "selector.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 /* /apis/GROUP/VERSION/watch/namespaces/NAMESPACE/RESOURCE/NAME/SUBRESOURCE/... */
@@ -92,13 +91,6 @@ static void read_resource_path(request *self, const char **rest) {
         access->name = name_from_field_selector(self);
 }
 
-static const char *lower_case(arena *arena, const char *text) {
-    char *copy = arena_string(arena, text);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
 lw_error *request_parse(request *self) {
     const http_request *http = exchange_request(self->exchange);
     buffer decoded = {0};
@@ -120,7 +112,7 @@ lw_error *request_parse(request *self) {
         read_resource_path(self, segments + 3);
     } else {
         self->access.path = self->path;
-        self->access.verb = lower_case(self->arena, self->method);
+        self->access.verb = text_lower(arena_string(self->arena, self->method));
     }
     return is_well_formed ? NULL : status_bad_request("the path has a malformed %%-escape");
 }

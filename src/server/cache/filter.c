@@ -23,10 +23,6 @@ static int compare_requirements(const void *left, const void *right) {
     return order != 0 ? order : (int)a->operation - (int)b->operation;
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static requirement unite_values(const requirement *run, size_t count, arena *arena) {
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
@@ -37,7 +33,7 @@ static requirement unite_values(const requirement *run, size_t count, arena *are
                run[i].value_count * sizeof *all.values);
         all.value_count += run[i].value_count;
     }
-    qsort(all.values, total, sizeof *all.values, compare_texts);
+    qsort(all.values, total, sizeof *all.values, text_compare_items);
     return all;
 }
 

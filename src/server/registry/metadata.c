@@ -3,7 +3,6 @@
 #include "clock.h"
 #include "hash_map.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -109,8 +108,7 @@ void check_annotations(causes *found, const field_path *path, const json *annota
     size_t size = 0;
     JSON_EACH_MEMBER(annotation, annotations) {
         char *lowered = arena_string(found->arena, annotation->key); /* case does not matter here */
-        for (char *at = lowered; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
+        text_lower(lowered);
         const char *problem = name_check_qualified(lowered);
         if (problem)
             cause_invalid_text(found, path, annotation->key, problem);

@@ -155,10 +155,7 @@ const char *abridged_text(const json *texts, const char *separator, size_t most,
 }
 
 const char *lower_case(arena *arena, const char *text) {
-    char *copy = arena_string(arena, text);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
+    return text_lower(arena_string(arena, text));
 }
 
 const char *trimmed(arena *arena, const char *text) {

@@ -6,8 +6,6 @@
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
 
-#include <ctype.h>
-
 enum {
     HTTPS_PORT = 443
 };
@@ -24,8 +22,7 @@ static void set_defaults(json *crd) {
     const char *kind = json_text_at(names, "kind");
     if (*kind) {
         char *lowered = arena_string(crd->arena, kind);
-        for (char *at = lowered; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
+        text_lower(lowered);
         default_text(names, "singular", lowered);
         default_text(names, "listKind", arena_printf(crd->arena, "%sList", kind));
     }
