@@ -36,10 +36,16 @@ if(LISTWATCH_SERVER)
   pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
   listwatch_layer(server USES listwatch_core PkgConfig::lmdb PkgConfig::pcre2 ZLIB::ZLIB)
 
+  # It links the library, but sees only the public headers.
+  listwatch_layer(control USES $<LINK_ONLY:listwatch_client> Threads::Threads)
+
   file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-  add_executable(listwatch_program ${cli_sources})
+  # As objects, so that a name that two layers define is an error, and not whichever comes first.
+  add_executable(listwatch_program ${cli_sources} $<TARGET_OBJECTS:listwatch_server>
+                 $<TARGET_OBJECTS:listwatch_client> $<TARGET_OBJECTS:listwatch_control>)
+  target_link_options(listwatch_program PRIVATE LINKER:--gc-sections)
   set_target_properties(listwatch_program PROPERTIES OUTPUT_NAME listwatch)
-  target_link_libraries(listwatch_program PRIVATE listwatch_server listwatch_client)
+  target_link_libraries(listwatch_program PRIVATE listwatch_server listwatch_client listwatch_control)
 endif()
 
 if(is_top_level)

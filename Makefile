@@ -24,7 +24,7 @@ all:
 	cmake --build build
 
 run: all
-	exec build/listwatch serve --data-dir .listwatch $(FLAGS)
+	exec build/listwatch up --data-dir .listwatch $(FLAGS)
 
 package: all
 	tools/setup package

@@ -5,6 +5,7 @@
 #include <listwatch/client.h>
 #include <listwatch/context.h>
 #include <listwatch/controller.h>
+#include <listwatch/draft.h>
 #include <listwatch/dynamic.h>
 #include <listwatch/election.h>
 #include <listwatch/error.h>

@@ -74,9 +74,11 @@ LW_API bool lw_object_equal(const lw_object *a, const lw_object *b);
  *
  *     %s  const char *, also as a key     %d  int        %f  double
  *     %o  const lw_object *               %I  int64_t    %b  bool
+ *     %t  int64_t milliseconds since 1970, written to the second; %T for a MicroTime
  *
  * An argument becomes one value and can never change the shape: text stays text. A NULL argument
- * leaves its member or item out. An edit makes a new object and leaves the old one as it is. */
+ * leaves its member or item out. An edit makes a new object and leaves the old one as it is;
+ * draft.h is for many in a row. */
 
 LW_API lw_error *lw_object_build(lw_object **out, const char *format, ...);
 

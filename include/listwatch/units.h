@@ -21,6 +21,9 @@ LW_API int64_t lw_object_quantity(const lw_object *object, const char *pointer, 
 /* An RFC 3339 time, as milliseconds since 1970. */
 LW_API int64_t lw_object_time_ms(const lw_object *object, const char *pointer, int64_t otherwise);
 
+/* The time of day, likewise. */
+LW_API int64_t lw_now_ms(void);
+
 LW_END_DECLS
 
 #endif

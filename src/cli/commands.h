@@ -9,8 +9,12 @@ enum {
     EXIT_USAGE = 2,
 };
 
+int command_up(int argc, char **argv);
 int command_serve(int argc, char **argv);
+int command_scheduler(int argc, char **argv);
+int command_controllers(int argc, char **argv);
 int command_store(int argc, char **argv);
+int command_watch(int argc, char **argv);
 
 /* Prints and frees `err`, and returns EXIT_FAILED; or EXIT_DONE for NULL. */
 int exit_status_of(lw_error *err);
@@ -18,4 +22,5 @@ int exit_status_of(lw_error *err);
 /* Prints the complaint and where to find help, and returns EXIT_USAGE. */
 int usage_error(const char *command, const char *format, ...) LW_PRINTF(2, 3);
 
-int command_watch(int argc, char **argv);
+/* Likewise with `err`, which it frees; or FLAGS_PARSED for NULL. */
+int usage_status_of(const char *command, lw_error *err);

@@ -40,6 +40,7 @@ static int print_help(const command_line *line) {
            line->arguments ? " " : "", line->arguments ? line->arguments : "", line->about);
     print_flags(line->flags);
     print_flags(line->more_flags);
+    print_flags(line->log_flags);
     return EXIT_DONE;
 }
 
@@ -63,6 +64,8 @@ static int parse_flag(const command_line *line, char ***cursor) {
     const flag *found = find_flag(line->flags, spelling);
     if (!found)
         found = find_flag(line->more_flags, spelling);
+    if (!found)
+        found = find_flag(line->log_flags, spelling);
     if (!found)
         return usage_error(line->command, "unknown flag %.*s", width, argument);
 

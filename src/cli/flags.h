@@ -24,6 +24,7 @@ typedef struct command_line {
     const char *about;
     const flag *flags;      /* ends with one that has no name */
     const flag *more_flags; /* likewise, for flags that commands share; may be NULL */
+    const flag *log_flags;  /* likewise */
     int least_words;
     int most_words;
     bool takes_command; /* after "--" */

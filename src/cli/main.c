@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "buffer.h"
+#include "flags.h"
 
 #include <stdio.h>
 
@@ -15,7 +16,10 @@ static int command_help(int argc, char **argv);
 static int command_version(int argc, char **argv);
 
 static const command commands[] = {
-    {"serve", "run the API server", command_serve},
+    {"up", "run a cluster: API server, scheduler, controllers and simulated nodes", command_up},
+    {"serve", "run the API server alone", command_serve},
+    {"scheduler", "run the scheduler, for any cluster", command_scheduler},
+    {"controllers", "run the controllers, for any cluster", command_controllers},
     {"store", "show, maintain, back up and restore the store", command_store},
     {"watch", "print a resource's objects, then each change", command_watch},
     {"version", "print the version", command_version},
@@ -35,7 +39,7 @@ static void print_commands(FILE *to) {
           "Usage: listwatch COMMAND [FLAGS]\n\nCommands:\n",
           to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-10s%s\n", commands[i].name, commands[i].summary);
+        fprintf(to, "  %-13s%s\n", commands[i].name, commands[i].summary);
 }
 
 static int command_help(int argc, char **argv) {
@@ -78,6 +82,12 @@ int usage_error(const char *command, const char *format, ...) {
     buffer_free(&message);
     fprintf(stderr, "Try: listwatch %s%s--help\n", command, *command ? " " : "");
     return EXIT_USAGE;
+}
+
+int usage_status_of(const char *command, lw_error *err) {
+    int status = err ? usage_error(command, "%s", lw_error_message(err)) : FLAGS_PARSED;
+    lw_error_free(err);
+    return status;
 }
 
 int main(int argc, char **argv) {

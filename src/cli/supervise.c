@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "errors.h"
+#include "log.h"
 
 #include <signal.h>
 #include <spawn.h>
@@ -39,11 +40,11 @@ static siginfo_t next_signal(void) {
     return received;
 }
 
-int supervise_await_stop(void) {
+void supervise_await_stop(void) {
     int number = SIGCHLD;
     while (number == SIGCHLD)
         number = next_signal().si_signo;
-    return number;
+    log_info("stopping", LOG_TEXT("signal", strsignal(number)));
 }
 
 /* A copy, because setenv() is not safe beside other threads. */

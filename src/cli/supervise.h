@@ -4,8 +4,8 @@
 /* Keeps the signals for the two functions below. Threads that start later inherit that. */
 void supervise_hold_signals(void);
 
-/* Returns SIGINT or SIGTERM. */
-int supervise_await_stop(void);
+/* Returns on SIGINT or SIGTERM. */
+void supervise_await_stop(void);
 
 /* Runs `command` with KUBECONFIG set, passes stop signals on to it, and returns the exit status
  * that a shell would give. */

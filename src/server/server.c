@@ -28,6 +28,8 @@ struct server {
     server_options options;
     arena strings;
     const char *url;
+    const char *inner_token;
+    const char *inner_kubeconfig;
     const char *own_kubeconfig; /* set once it is ours to remove */
     int folder_lock;
 
@@ -116,8 +118,12 @@ static lw_error *bind_address(server *self) {
 
 static lw_error *load_credentials(server *self) {
     self->signer = signer_new(in_data_folder(self, "pki/service-accounts.key"));
-    const char *path = self->options.token_path;
-    return path ? token_file_load(&self->tokens, path) : NULL;
+    static const char *const inner_groups[] = {GROUP_MASTERS, NULL};
+    lw_error *err = token_file_load(&self->tokens, self->options.token_path);
+    if (!err)
+        self->inner_token =
+            token_file_admit(self->tokens, (user){.name = USER_LISTWATCH, .groups = inner_groups});
+    return err;
 }
 
 static const char *const *list_hosts(server *self) {
@@ -204,6 +210,8 @@ static lw_error *serve(server *self) {
     self->api.bookmark_interval_ms = self->options.bookmark_interval_ms;
     http_server_start(self->http, self->loops, self->loop_count, api_handle, &self->api);
     self->own_kubeconfig = in_data_folder(self, SERVER_KUBECONFIG_NAME);
+    self->inner_kubeconfig =
+        pki_kubeconfig(self->pki, &self->strings, self->url, self->inner_token);
     return NULL;
 }
 
@@ -254,8 +262,6 @@ lw_error *server_start(server **out, const server_options *options) {
         start_loops,
         open_objects_and_certificates,
         serve,
-        write_kubeconfigs,
-        start_renewer,
     };
     int64_t began_ms = clock_monotonic_ms();
     server *self = ALLOC(server);
@@ -276,6 +282,15 @@ lw_error *server_start(server **out, const server_options *options) {
              LOG_NUMBER("start_ms", clock_monotonic_ms() - began_ms));
     *out = self;
     return NULL;
+}
+
+const char *server_inner_kubeconfig(const server *self) {
+    return self->inner_kubeconfig;
+}
+
+lw_error *server_announce(server *self) {
+    lw_error *err = write_kubeconfigs(self);
+    return err ? err : start_renewer(self);
 }
 
 const char *server_url(const server *self) {

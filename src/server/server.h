@@ -28,8 +28,14 @@ typedef struct server_options {
     bool allows_unenforced_admission;
 } server_options;
 
-/* Requests are being served, and the kubeconfigs are written, once it returns. */
+/* Requests are being served once it returns. */
 lw_error *server_start(server **out, const server_options *options);
+
+/* The text of a kubeconfig for the clients of this process, which are the user system:listwatch. */
+const char *server_inner_kubeconfig(const server *self);
+
+/* Writes the administrator's kubeconfigs, which tell that all is ready, and keeps them valid. */
+lw_error *server_announce(server *self);
 
 const char *server_url(const server *self);
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from harness import Listwatch, Reference, unique_name
+from harness import Listwatch, Reference, program, unique_name, wait_until
 from harness.peers import MissingPeer
 
 
@@ -88,6 +88,33 @@ def reference(tmp_path_factory):
 @pytest.fixture(params=["shared_server", "reference"], ids=["listwatch", "reference"])
 def cluster(request):
     """Runs the test twice: on the shared listwatch, and on the reference."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def living_listwatch(tmp_path_factory):
+    """A `listwatch up` that tests share."""
+    with Listwatch(tmp_path_factory.mktemp("up"), "--in-memory", command="up") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def living_reference(tmp_path_factory):
+    """A kube-apiserver with our scheduler, controllers and three simulated nodes."""
+    with (
+        Reference(tmp_path_factory.mktemp("living")) as reference,
+        reference.spawn(program(), "scheduler") as scheduler,
+        reference.spawn(program(), "controllers", "--nodes=3") as controllers,
+    ):
+        wait_until(lambda: len(reference.api.get("/api/v1/nodes")["items"]) == 3, "three nodes")
+        yield reference
+        assert scheduler.stop() == 0, scheduler
+        assert controllers.stop() == 0, controllers
+
+
+@pytest.fixture(params=["living_listwatch", "living_reference"], ids=["listwatch", "reference"])
+def living(request):
+    """Runs the test twice, on each of those. Leave the nodes as they were."""
     return request.getfixturevalue(request.param)
 
 

@@ -51,6 +51,8 @@ def test_help_names_every_flag():
         ("--log-level loud", "loud"),
         ("--log-format xml", "xml"),
         ("--in-memory --data-dir data --etcd http://127.0.0.1:1", "--etcd"),
+        ("--controllers all,-absent", "absent"),
+        ("--nodes 10001", "--nodes"),
         ("--", "--"),
     ],
 )

@@ -7,7 +7,7 @@ add_custom_target(thread_tests)
 
 set(layers core client)
 if(LISTWATCH_SERVER)
-  list(APPEND layers server)
+  list(APPEND layers server control)
 endif()
 
 foreach(layer IN LISTS layers)
@@ -17,8 +17,8 @@ foreach(layer IN LISTS layers)
 
   add_library(${layer}_test_helpers STATIC ${helpers})
   target_include_directories(${layer}_test_helpers PUBLIC support)
-  target_link_libraries(${layer}_test_helpers PUBLIC listwatch_${layer} PkgConfig::cmocka
-                        PkgConfig::jansson)
+  target_link_libraries(${layer}_test_helpers PUBLIC listwatch_${layer} listwatch_core
+                        PkgConfig::cmocka PkgConfig::jansson)
 
   foreach(source IN LISTS tests)
     get_filename_component(stem ${source} NAME_WE)

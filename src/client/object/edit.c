@@ -3,7 +3,17 @@
 #include "object/object.h"
 #include "object/pointer.h"
 
+#include "alloc.h"
 #include "errors.h"
+
+#include <listwatch/draft.h>
+
+struct lw_draft {
+    arena arena;
+    json *tree;
+    lw_error *err;       /* the first */
+    lw_object *original; /* NULL in the draft of a single edit */
+};
 
 static json *import_object(arena *arena, const void *object) {
     return object_to_tree(arena, object);
@@ -13,19 +23,6 @@ static lw_error *build_tree(json **out, arena *arena, const char *format, va_lis
     lw_error *err = json_vbuild_importing(out, arena, import_object, format, arguments);
     if (!err && !*out)
         return lw_error_new(LW_ERROR_BAD_INPUT, "the template's only argument is NULL");
-    return err;
-}
-
-/* Takes `err`, and frees the arena. */
-static lw_error *finish(lw_object **out, arena *scratch, const json *tree, lw_error *err) {
-    *out = NULL;
-    if (scratch->failed) {
-        lw_error_free(err);
-        err = error_out_of_memory();
-    }
-    if (!err)
-        err = object_from_tree(out, tree);
-    arena_free(scratch);
     return err;
 }
 
@@ -106,52 +103,120 @@ static json *merge(json *target, json *patch) {
     return merged;
 }
 
-static json *unpack_or_start(arena *arena, const lw_object *object) {
-    return object ? object_to_tree(arena, object) : json_new_object(arena);
+static void begin(lw_draft *self, const lw_object *object) {
+    self->tree = object ? object_to_tree(&self->arena, object) : json_new_object(&self->arena);
+}
+
+static void apply_set(lw_draft *self, const char *pointer, const char *format, va_list arguments) {
+    json *value = NULL;
+    if (!self->err)
+        self->err = build_tree(&value, &self->arena, format, arguments);
+    if (!self->err)
+        self->err = check_pointer(pointer);
+    if (!self->err)
+        self->err = set_at(self->tree, pointer, value);
+}
+
+static void apply_merge(lw_draft *self, const char *format, va_list arguments) {
+    json *patch = NULL;
+    if (!self->err)
+        self->err = build_tree(&patch, &self->arena, format, arguments);
+    if (!self->err)
+        self->tree = merge(self->tree, patch);
+}
+
+static lw_error *finish(lw_object **out, lw_draft *self) {
+    *out = NULL;
+    lw_error *err = self->err;
+    if (self->arena.failed) {
+        lw_error_free(err);
+        err = error_out_of_memory();
+    }
+    if (!err)
+        err = object_from_tree(out, self->tree);
+    arena_free(&self->arena);
+    return err;
+}
+
+lw_draft *lw_draft_new(const lw_object *object) {
+    lw_draft *self = ALLOC(lw_draft);
+    if (self) {
+        self->original = lw_object_ref(object);
+        begin(self, object);
+    }
+    return self;
+}
+
+void lw_draft_set(lw_draft *draft, const char *pointer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (draft)
+        apply_set(draft, pointer, format, arguments);
+    va_end(arguments);
+}
+
+void lw_draft_remove(lw_draft *draft, const char *pointer) {
+    if (draft && !draft->err)
+        draft->err = check_pointer(pointer);
+    if (draft && !draft->err)
+        remove_at(draft->tree, pointer);
+}
+
+void lw_draft_merge(lw_draft *draft, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (draft)
+        apply_merge(draft, format, arguments);
+    va_end(arguments);
+}
+
+lw_error *lw_draft_finish(lw_object **out, lw_draft *draft) {
+    *out = NULL;
+    if (!draft)
+        return error_out_of_memory();
+    lw_error *err = finish(out, draft);
+    if (!err && lw_object_equal(*out, draft->original)) {
+        lw_object_unref(*out);
+        *out = lw_object_ref(draft->original);
+    }
+    lw_object_unref(draft->original);
+    alloc_free(draft);
+    return err;
 }
 
 lw_error *lw_object_build(lw_object **out, const char *format, ...) {
-    arena scratch = {0};
-    json *tree = NULL;
+    lw_draft draft = {0};
     va_list arguments;
     va_start(arguments, format);
-    lw_error *err = build_tree(&tree, &scratch, format, arguments);
+    draft.err = build_tree(&draft.tree, &draft.arena, format, arguments);
     va_end(arguments);
-    return finish(out, &scratch, tree, err);
+    return finish(out, &draft);
 }
 
 lw_error *lw_object_set(lw_object **out, const lw_object *object, const char *pointer,
                         const char *format, ...) {
-    arena scratch = {0};
-    json *tree = unpack_or_start(&scratch, object);
-    json *value = NULL;
+    lw_draft draft = {0};
+    begin(&draft, object);
     va_list arguments;
     va_start(arguments, format);
-    lw_error *err = build_tree(&value, &scratch, format, arguments);
+    apply_set(&draft, pointer, format, arguments);
     va_end(arguments);
-    if (!err)
-        err = check_pointer(pointer);
-    if (!err)
-        err = set_at(tree, pointer, value);
-    return finish(out, &scratch, tree, err);
+    return finish(out, &draft);
 }
 
 lw_error *lw_object_remove(lw_object **out, const lw_object *object, const char *pointer) {
-    arena scratch = {0};
-    json *tree = unpack_or_start(&scratch, object);
-    lw_error *err = check_pointer(pointer);
-    if (!err)
-        remove_at(tree, pointer);
-    return finish(out, &scratch, tree, err);
+    lw_draft draft = {0};
+    begin(&draft, object);
+    lw_draft_remove(&draft, pointer);
+    return finish(out, &draft);
 }
 
 lw_error *lw_object_merge(lw_object **out, const lw_object *object, const char *format, ...) {
-    arena scratch = {0};
-    json *patch = NULL;
+    lw_draft draft = {0};
+    begin(&draft, object);
     va_list arguments;
     va_start(arguments, format);
-    lw_error *err = build_tree(&patch, &scratch, format, arguments);
+    apply_merge(&draft, format, arguments);
     va_end(arguments);
-    json *tree = err ? NULL : merge(object_to_tree(&scratch, object), patch);
-    return finish(out, &scratch, tree, err);
+    return finish(out, &draft);
 }

@@ -60,3 +60,7 @@ int64_t lw_object_time_ms(const lw_object *object, const char *pointer, int64_t 
         return otherwise;
     return unix_us / MICROSECONDS_PER_MILLISECOND;
 }
+
+int64_t lw_now_ms(void) {
+    return clock_unix_us() / MICROSECONDS_PER_MILLISECOND;
+}

@@ -259,7 +259,7 @@ static void write_data_line(buffer *out, const char *name, const buffer *pem) {
     buffer_append_char(out, '\n');
 }
 
-lw_error *pki_write_kubeconfig(pki *self, const char *path, const char *server_url) {
+const char *pki_kubeconfig(pki *self, arena *arena, const char *server_url, const char *token) {
     const credential *administrator = &self->credentials[ADMINISTRATOR];
     buffer text = {0};
     buffer_append_text(&text, "apiVersion: v1\n"
@@ -277,16 +277,28 @@ lw_error *pki_write_kubeconfig(pki *self, const char *path, const char *server_u
     buffer_append_text(&text, "users:\n"
                               "- name: listwatch-admin\n"
                               "  user:\n");
-    write_data_line(&text, "client-certificate", &administrator->certificate_pem);
-    write_data_line(&text, "client-key", &administrator->key_pem);
+    if (token) {
+        buffer_printf(&text, "    token: \"%s\"\n", token);
+    } else {
+        write_data_line(&text, "client-certificate", &administrator->certificate_pem);
+        write_data_line(&text, "client-key", &administrator->key_pem);
+    }
     buffer_append_text(&text, "contexts:\n"
                               "- name: listwatch\n"
                               "  context:\n"
                               "    cluster: listwatch\n"
                               "    user: listwatch-admin\n"
                               "current-context: listwatch\n");
-    lw_error *err = save(path, &text);
+    const char *whole = arena_string(arena, buffer_text(&text));
     buffer_free(&text);
+    return whole;
+}
+
+lw_error *pki_write_kubeconfig(pki *self, const char *path, const char *server_url) {
+    arena scratch = {0};
+    lw_error *err = file_replace(path, bytes_of(pki_kubeconfig(self, &scratch, server_url, NULL)),
+                                 S_IRUSR | S_IWUSR);
+    arena_free(&scratch);
     return err;
 }
 

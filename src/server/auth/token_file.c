@@ -1,6 +1,7 @@
 #include "auth/token_file.h"
 
 #include "alloc.h"
+#include "base64.h"
 #include "file.h"
 #include "hash_map.h"
 
@@ -8,6 +9,7 @@
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum {
     TOKEN,
@@ -245,8 +247,8 @@ lw_error *token_file_load(token_file **out, const char *path) {
     token_file *self = ALLOC(token_file);
     buffer raw = {0};
     buffer text = {0};
-    lw_error *err = file_read(&raw, path, LARGEST_FILE);
-    if (!err) {
+    lw_error *err = path ? file_read(&raw, path, LARGEST_FILE) : NULL;
+    if (!err && path) {
         buffer_reserve(&text, 0);
         bool is_whole = convert_to_utf8(&text, &raw);
         is_whole &= strlen(buffer_text(&text)) == text.length;
@@ -259,6 +261,22 @@ lw_error *token_file_load(token_file **out, const char *path) {
     else
         *out = self;
     return err;
+}
+
+const char *token_file_admit(token_file *self, user admitted) {
+    char secret[SHA256_DIGEST_LENGTH];
+    if (getentropy(secret, sizeof secret) != 0)
+        abort(); /* a token that can be guessed is worse */
+    buffer text = {0};
+    base64_encode(&text, (bytes){secret, sizeof secret}, BASE64_PADDED);
+    const char *token = arena_string(&self->arena, buffer_text(&text));
+    buffer_free(&text);
+
+    entry *added = ARENA_NEW(&self->arena, entry);
+    make_key(added->key, token);
+    added->user = admitted;
+    hash_map_put(&self->entries, added->key, added);
+    return token;
 }
 
 const user *token_file_find(const token_file *self, const char *token) {

@@ -4,6 +4,7 @@
 #include "json/json.h"
 
 #define USER_ANONYMOUS "system:anonymous"
+#define USER_LISTWATCH "system:listwatch"
 #define GROUP_AUTHENTICATED "system:authenticated"
 #define GROUP_UNAUTHENTICATED "system:unauthenticated"
 #define GROUP_MASTERS "system:masters"

@@ -3,6 +3,8 @@
 #include "alloc.h"
 #include "object/object.h"
 
+#include <listwatch/draft.h>
+
 static const char pod_text[] =
     "{\"metadata\":{\"labels\":{\"a/b\":\"slash\",\"m~n\":\"tilde\"},\"name\":\"web\"},"
     "\"spec\":{\"containers\":[{\"name\":\"app\",\"port\":80},{\"name\":\"log\"}],"
@@ -20,6 +22,45 @@ static void assert_object(lw_object *object, const char *expected) {
     assert_json(object_to_tree(&scratch, object), expected);
     arena_free(&scratch);
     lw_object_unref(object);
+}
+
+TEST(a_draft_gathers_edits) {
+    lw_object *old = parse("{\"a\":1,\"b\":2}");
+    lw_object *new = NULL;
+    lw_draft *draft = lw_draft_new(old);
+    lw_draft_set(draft, "/times/-", "%t", INT64_C(1500));
+    lw_draft_set(draft, "/times/-", "%T", INT64_C(1500));
+    lw_draft_remove(draft, "/a");
+    lw_draft_merge(draft, "{b: null, c: %d}", 3);
+    assert_ok(lw_draft_finish(&new, draft));
+    assert_object(new,
+                  "{\"c\":3,\"times\":[\"1970-01-01T00:00:01Z\",\"1970-01-01T00:00:01.500000Z\"]}");
+    assert_object(old, "{\"a\":1,\"b\":2}");
+}
+
+TEST(a_draft_that_changes_nothing_gives_back_its_object) {
+    lw_object *old = parse("{\"a\":1}");
+    lw_object *new = NULL;
+    lw_draft *draft = lw_draft_new(old);
+    lw_draft_remove(draft, "/a");
+    lw_draft_set(draft, "/a", "1");
+    assert_ok(lw_draft_finish(&new, draft));
+    assert_ptr_equal(new, old);
+    lw_object_unref(new);
+    lw_object_unref(old);
+}
+
+TEST(a_draft_keeps_its_first_error) {
+    lw_object *new = NULL;
+    lw_draft *draft = lw_draft_new(NULL);
+    lw_draft_set(draft, "/a", "%t", INT64_MAX);
+    lw_draft_remove(draft, "b");
+    lw_draft_set(draft, "/c", "1");
+    assert_error(lw_draft_finish(&new, draft), LW_ERROR_BAD_INPUT, "9999");
+    assert_null(new);
+
+    lw_draft_set(NULL, "/a", "1");
+    assert_error(lw_draft_finish(&new, NULL), LW_ERROR_OUT_OF_MEMORY, "memory");
 }
 
 TEST(pointers_find_values_of_the_right_type) {
@@ -181,6 +222,9 @@ TEST(a_failed_allocation_is_an_error_and_never_a_wrong_object) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_draft_gathers_edits),
+        cmocka_unit_test(a_draft_that_changes_nothing_gives_back_its_object),
+        cmocka_unit_test(a_draft_keeps_its_first_error),
         cmocka_unit_test(pointers_find_values_of_the_right_type),
         cmocka_unit_test(a_part_keeps_the_whole_alive),
         cmocka_unit_test(edits_make_new_objects),

@@ -187,7 +187,7 @@ static lw_error *evict(operation *op, const json *options) {
         const json *pod = registry_peek(op->resource, op->arena, op->namespace, op->name);
         if (!pod)
             return status_not_found(operation_subject(op));
-        if (pod_has_ended(pod) || json_has(pod, "metadata.deletionTimestamp"))
+        if (pod_phase_is_final(pod) || json_has(pod, "metadata.deletionTimestamp"))
             return mark_and_delete(op, options, NULL);
         if (!text_at_is(pod, "status.phase", "Pending"))
             return evict_running(op, options, pod);

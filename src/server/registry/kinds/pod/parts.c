@@ -10,7 +10,7 @@ enum {
 const char *const pod_container_lists[] = {"initContainers", "containers", "ephemeralContainers",
                                            NULL};
 
-bool pod_has_ended(const json *pod) {
+bool pod_phase_is_final(const json *pod) {
     return text_is_one_of(json_text_at(pod, "status.phase"), TEXT_LIST("Failed", "Succeeded"));
 }
 

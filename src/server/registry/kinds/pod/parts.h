@@ -29,7 +29,7 @@ static inline bool is_sidecar(const json *container) {
     return text_at_is(container, "restartPolicy", "Always");
 }
 
-bool pod_has_ended(const json *pod);
+bool pod_phase_is_final(const json *pod);
 
 /* The first of that type in status.conditions, or NULL. These two serve any kind. */
 json *find_condition(const json *object, const char *type);

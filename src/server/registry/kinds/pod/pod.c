@@ -5,7 +5,7 @@
 
 /* Only a pod that may be running needs time to stop. */
 static int64_t grace_period(const json *pod, int64_t asked) {
-    if (!json_has(pod, "spec.nodeName") || pod_has_ended(pod))
+    if (!json_has(pod, "spec.nodeName") || pod_phase_is_final(pod))
         return 0;
     return asked >= 0 ? asked : json_integer_at(pod, "spec.terminationGracePeriodSeconds", 0);
 }

@@ -150,7 +150,7 @@ void pod_fill_row(json *cells, const json *pod, const resource *self) {
     if (json_has(pod, "metadata.deletionTimestamp")) {
         if (text_at_is(pod, "status.reason", "NodeLost"))
             all.status = "Unknown";
-        else if (!pod_has_ended(pod))
+        else if (!pod_phase_is_final(pod))
             all.status = "Terminating";
     }
 
@@ -166,7 +166,7 @@ void pod_fill_row(json *cells, const json *pod, const resource *self) {
 }
 
 json *pod_row_conditions(const json *pod) {
-    if (!pod_has_ended(pod))
+    if (!pod_phase_is_final(pod))
         return NULL;
     const char *phase = json_text_at(pod, "status.phase");
     return json_build(

@@ -1,0 +1,144 @@
+#include "serve_options.h"
+
+#include "commands.h"
+#include "log_flags.h"
+#include "net/url.h"
+
+#define DEFAULT_DATA_FOLDER ".listwatch"
+#define DEFAULT_ADDRESS "127.0.0.1:6443"
+#define ANY_FREE_PORT "127.0.0.1:0"
+#define MINUTES INT64_C(60000)
+#define MEBIBYTES (INT64_C(1) << 20)
+
+#define ABOUT_A_COMMAND                                                                            \
+    "With a COMMAND, runs that with KUBECONFIG set, then stops and exits with its status; in\n"    \
+    "memory and on a free port unless told otherwise."
+
+enum {
+    NODES_OF_UP = 3
+};
+
+static const server_options server_defaults = {
+    .history_age_ms = 5 * MINUTES,
+    .history_bytes = 256 * MEBIBYTES,
+    .ring_bytes = 32 * MEBIBYTES,
+    .bookmark_interval_ms = 1 * MINUTES,
+    .event_lifetime_ms = 60 * MINUTES,
+};
+
+static const char *const *split_hosts(arena *arena, const char *list) {
+    const char **hosts = arena_zeroed(arena, bytes_of(list).length + 2, sizeof *hosts);
+    char *rest = arena_string(arena, list);
+    for (size_t count = 0; rest;) {
+        hosts[count] = text_or_null(strsep(&rest, ", "));
+        count += hosts[count] != NULL;
+    }
+    return hosts;
+}
+
+static int parse_arguments(serve_options *out, arena *arena, const char *name, int argc,
+                           char **argv) {
+    bool is_up = text_equal(name, "up");
+    server_options *server = &out->server;
+    const char *extra_hosts = NULL;
+    const flag flags[] = {
+        {"controllers", 0, "LIST",
+         is_up ? "all, none, or names; -name leaves one out (all)"
+               : "all, none, or names; -name leaves one out (none)",
+         .text = &out->control.controllers},
+        {"nodes", 0, "N", is_up ? "simulated nodes (3)" : "simulated nodes (0)",
+         .number = &out->control.node_count},
+        {"scheduler", 0, NULL, is_up ? "run the scheduler, unless =false" : "run the scheduler",
+         .on = &out->control.has_scheduler},
+        {"data-dir", 0, "DIR", "where certificates and objects are kept (" DEFAULT_DATA_FOLDER ")",
+         .text = &server->data_folder},
+        {"in-memory", 0, NULL, "keep no objects; without --data-dir, keep nothing",
+         .on = &server->is_in_memory},
+        {"listen", 0, "HOST:PORT", "port 0 picks a free one (" DEFAULT_ADDRESS ")",
+         .text = &server->address},
+        {"write-kubeconfig", 0, "FILE",
+         "write an administrator's kubeconfig once requests are served",
+         .text = &server->kubeconfig_path},
+        {"token-file", 0, "FILE", "bearer tokens, as lines of token,user,uid,\"group,group\"",
+         .text = &server->token_path},
+        {"tls-san", 0, "NAME,...", "more names or addresses for the serving certificate",
+         .text = &extra_hosts},
+        {"history-age", 0, "DURATION", "compact history older than this; 0 is never (5m)",
+         .milliseconds = &server->history_age_ms},
+        {"history-size", 0, "SIZE", "compact history beyond this size; 0 is never (256Mi)",
+         .byte_count = &server->history_bytes},
+        {"ring-size", 0, "SIZE", "memory for recent events (32Mi)",
+         .byte_count = &server->ring_bytes},
+        {"bookmark-interval", 0, "DURATION", "time between a watch's bookmarks (1m)",
+         .milliseconds = &server->bookmark_interval_ms},
+        {"event-ttl", 0, "DURATION", "how long Event objects are kept; 0 is for ever (1h)",
+         .milliseconds = &server->event_lifetime_ms},
+        {"allow-unenforced-admission", 0, NULL,
+         "store admission webhooks and policies even when listening beyond loopback",
+         .on = &server->allows_unenforced_admission},
+        {"threads", 0, "N", "event loops (one a core)", .number = &server->thread_count},
+        {0},
+    };
+    command_line line = {
+        .command = name,
+        .arguments = "[-- COMMAND...]",
+        .about = is_up ? "Runs a cluster: the API server, the scheduler, the controllers and "
+                         "simulated nodes, on\n"
+                         "which no container runs.\n\n" ABOUT_A_COMMAND
+                       : "Runs the API server.\n\n" ABOUT_A_COMMAND,
+        .flags = flags,
+        .log_flags = log_flags,
+        .takes_command = true,
+    };
+    int status = flags_parse(&line, argc, argv);
+    out->command = line.rest;
+    server->extra_hosts = split_hosts(arena, extra_hosts);
+    return status;
+}
+
+static void fill_defaults(serve_options *options) {
+    server_options *server = &options->server;
+    if (!server->data_folder && options->command)
+        server->is_in_memory = true;
+    if (!server->data_folder && !server->is_in_memory)
+        server->data_folder = DEFAULT_DATA_FOLDER;
+    if (!server->address)
+        server->address = options->command ? ANY_FREE_PORT : DEFAULT_ADDRESS;
+
+    /* One process at a time has an embedded store. So whoever held a lease under this name is
+     * dead, and a start after a crash need not wait for the lease to run out. */
+    options->control.identity = "listwatch-server";
+}
+
+static lw_error *check_options(const serve_options *options) {
+    if (options->server.bookmark_interval_ms == 0)
+        return lw_error_new(LW_ERROR_BAD_INPUT, "--bookmark-interval must be at least 1ms");
+    if (options->server.data_folder && !*options->server.data_folder)
+        return lw_error_new(LW_ERROR_BAD_INPUT, "--data-dir is empty");
+
+    host_port address;
+    lw_error *err = url_split_address(&address, options->server.address, URL_PORT_REQUIRED);
+    return err ? lw_error_wrap(err, "--listen") : control_plane_check(&options->control);
+}
+
+int serve_options_parse(serve_options *out, arena *arena, const char *name, int argc, char **argv) {
+    bool is_up = text_equal(name, "up");
+    *out = (serve_options){
+        .server = server_defaults,
+        .control =
+            {
+                .controllers = is_up ? "all" : "none",
+                .node_count = is_up ? NODES_OF_UP : 0,
+                .has_scheduler = is_up,
+                .scheduler_name = DEFAULT_SCHEDULER_NAME,
+                .holds_elections = true,
+            },
+    };
+    int status = parse_arguments(out, arena, name, argc, argv);
+    fill_defaults(out);
+    if (status == FLAGS_PARSED)
+        status = usage_status_of(name, check_options(out));
+    if (status == FLAGS_PARSED)
+        status = log_flags_apply(name, out->command ? "warn" : "info");
+    return status;
+}

@@ -1,0 +1,174 @@
+#include "manager.h"
+
+#include "support.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_RESTART_MS = 100,
+    LONGEST_RESTART_MS = 10 * 1000,
+};
+
+struct manager {
+    manager_options options;
+    lw_client *client;
+    lw_context *until_stopped;
+    pthread_t thread;
+    lw_error *failure;
+};
+
+/* One part, for one term. */
+typedef struct runner {
+    manager *manager;
+    const control_part *part;
+    lw_context *term;
+    lw_informer_factory *informers;
+    pthread_t thread;
+} runner;
+
+static lw_error *start_thread(pthread_t *out, void *(*function)(void *), void *argument) {
+    int failure = pthread_create(out, NULL, function, argument);
+    return failure ? lw_error_new(LW_ERROR_SYSTEM, "cannot start a thread: %s", strerror(failure))
+                   : NULL;
+}
+
+static void report_informer(const lw_error *err, void *argument) {
+    const manager *self = argument;
+    self->options.on_error("informer", "", err);
+}
+
+static void report_election(const lw_error *err, void *argument) {
+    const manager *self = argument;
+    self->options.on_error("election", "", err);
+}
+
+static void report_event(const lw_error *err, void *argument) {
+    control_report(argument, "", err);
+}
+
+static void run_once(const runner *self) {
+    const manager_options *options = &self->manager->options;
+    control shared = {
+        .name = self->part->name,
+        .client = self->manager->client,
+        .informers = self->informers,
+        .scheduler_name = options->scheduler_name,
+        .node_count = options->node_count,
+        .on_error = options->on_error,
+    };
+    const lw_recorder_options recording = {
+        .size = sizeof recording,
+        .on_error = report_event,
+        .argument = &shared,
+    };
+    lw_error *err = lw_recorder_new(&shared.recorder, shared.client, shared.name, &recording);
+    if (!err)
+        err = self->part->run(self->term, &shared);
+    if (err && !lw_context_is_done(self->term))
+        options->on_error(shared.name, "", err);
+    lw_error_free(err);
+    lw_recorder_free(shared.recorder);
+}
+
+static void *keep_running(void *argument) {
+    const runner *self = argument;
+    int64_t pause_ms = FIRST_RESTART_MS;
+    for (run_once(self); lw_context_sleep(self->term, pause_ms); run_once(self))
+        pause_ms = pause_ms * 2 < LONGEST_RESTART_MS ? pause_ms * 2 : LONGEST_RESTART_MS;
+    return NULL;
+}
+
+static lw_error *run_side_by_side(lw_context *term, manager *self, lw_informer_factory *informers) {
+    runner runners[MANAGER_MOST_PARTS];
+    size_t started = 0;
+    lw_error *err = NULL;
+    while (!err && started < self->options.part_count) {
+        runner *next = &runners[started];
+        *next = (runner){self, self->options.parts[started], term, informers};
+        err = start_thread(&next->thread, keep_running, next);
+        started += !err;
+    }
+    if (err)
+        lw_context_cancel(term);
+    for (size_t i = 0; i < started; i++)
+        pthread_join(runners[i].thread, NULL);
+    return err;
+}
+
+static lw_error *lead(lw_context *ctx, void *argument) {
+    manager *self = argument;
+    const lw_informer_options defaults = {
+        .size = sizeof defaults,
+        .transform = lw_transform_drop_managed_fields,
+        .on_error = report_informer,
+        .argument = self,
+    };
+    lw_context *term = NULL;
+    lw_informer_factory *informers = NULL;
+
+    self->options.on_lead(self->options.lease_key);
+    lw_error *err = lw_context_new(&term, ctx);
+    if (!err)
+        err = lw_informer_factory_new(&informers, self->client, &defaults);
+    if (!err)
+        err = run_side_by_side(term, self, informers);
+    lw_informer_factory_free(informers);
+    lw_context_free(term);
+    return err;
+}
+
+static lw_error *lead_whenever_elected(manager *self) {
+    const lw_election_options election = {
+        .size = sizeof election,
+        .identity = self->options.identity,
+        .lease_ms = self->options.lease_ms,
+        .on_error = report_election,
+    };
+    for (;;) {
+        lw_error *err = lw_run_as_leader(self->until_stopped, self->client, self->options.lease_key,
+                                         lead, self, &election);
+        if (!lw_error_is(err, LW_ERROR_LEASE_LOST))
+            return err;
+        report_election(err, self);
+        lw_error_free(err);
+    }
+}
+
+static void *manage(void *argument) {
+    manager *self = argument;
+    self->failure =
+        self->options.lease_key ? lead_whenever_elected(self) : lead(self->until_stopped, self);
+    if (self->failure)
+        self->options.on_give_up();
+    return NULL;
+}
+
+lw_error *manager_start(manager **out, lw_client *client, const manager_options *options) {
+    manager *self = calloc(1, sizeof *self);
+    if (!self)
+        return lw_error_new(LW_ERROR_OUT_OF_MEMORY, "out of memory");
+    self->options = *options;
+    self->client = client;
+    lw_error *err = lw_context_new(&self->until_stopped, NULL);
+    if (!err)
+        err = start_thread(&self->thread, manage, self);
+    if (err) {
+        lw_context_free(self->until_stopped);
+        free(self);
+        return err;
+    }
+    *out = self;
+    return NULL;
+}
+
+lw_error *manager_stop(manager *self) {
+    if (!self)
+        return NULL;
+    lw_context_cancel(self->until_stopped);
+    pthread_join(self->thread, NULL);
+    lw_error *err = self->failure;
+    lw_context_free(self->until_stopped);
+    free(self);
+    return err;
+}
