@@ -7,6 +7,8 @@
 #include "auth/token_file.h"
 #include "clock.h"
 #include "errors.h"
+#include "insight/habits.h"
+#include "insight/roster.h"
 #include "log.h"
 #include "store/embedded.h"
 
@@ -38,6 +40,7 @@ struct server {
     http_server *http;
     store *store;
     cache *cache;
+    tracer *tracer;
     token_file *tokens;
     signer *signer;
     api api;
@@ -168,8 +171,9 @@ static lw_error *open_objects(server *self) {
                           .first_revision = outlives_objects ? clock_unix_us() : 0,
                       });
     if (!err)
-        err = cache_open(&self->cache, self->store,
-                         &(cache_options){self->loops[0], (size_t)options->ring_bytes});
+        err =
+            cache_open(&self->cache, self->store,
+                       &(cache_options){self->loops[0], (size_t)options->ring_bytes, self->tracer});
     if (err)
         return err;
 
@@ -178,6 +182,7 @@ static lw_error *open_objects(server *self) {
         &(registry_options){
             .store = self->store,
             .cache = self->cache,
+            .tracer = self->tracer,
             .loop = self->loops[0],
             .tokens = self->tokens,
             .signer = self->signer,
@@ -206,6 +211,8 @@ static lw_error *open_objects_and_certificates(server *self) {
 static lw_error *serve(server *self) {
     self->api.http = self->http;
     self->api.metrics = metrics_new();
+    self->api.roster = roster_new();
+    self->api.habits = habits_new();
     self->api.openapi = openapi_cache_new();
     self->api.bookmark_interval_ms = self->options.bookmark_interval_ms;
     http_server_start(self->http, self->loops, self->loop_count, api_handle, &self->api);
@@ -267,6 +274,7 @@ lw_error *server_start(server **out, const server_options *options) {
     server *self = ALLOC(server);
     self->options = *options;
     self->folder_lock = -1;
+    self->tracer = tracer_new();
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         lw_error *err = steps[i](self);
         if (err) {
@@ -315,6 +323,9 @@ void server_stop(server *self) {
         loop_finish(self->loops[i]);
 
     metrics_free(self->api.metrics);
+    roster_free(self->api.roster);
+    habits_free(self->api.habits);
+    tracer_free(self->tracer);
     if (self->api.openapi)
         openapi_cache_free(self->api.openapi);
     token_file_free(self->tokens);

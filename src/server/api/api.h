@@ -16,6 +16,8 @@ typedef struct api {
     const http_server *http;
     metrics *metrics;
     openapi_cache *openapi;
+    struct roster *roster;
+    struct habits *habits;
     const char *address; /* HOST:PORT, as clients reach it */
     int64_t bookmark_interval_ms;
 } api;

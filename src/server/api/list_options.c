@@ -101,6 +101,13 @@ static lw_error *resolve_fields(selector *fields, const request *self) {
     return NULL;
 }
 
+bool request_wants_initial_events(const request *self) {
+    if (request_parameter(self, "sendInitialEvents"))
+        return request_flag(self, "sendInitialEvents");
+    const char *version = request_parameter(self, "resourceVersion");
+    return !version || !version[strspn(version, "0")];
+}
+
 lw_error *list_options_read(list_options *out, const request *self) {
     *out = (list_options){
         .filter.namespace = self->resource->api->is_namespaced ? self->access.namespace : "",
@@ -108,10 +115,8 @@ lw_error *list_options_read(list_options *out, const request *self) {
         .match = text_or_null(request_parameter(self, "resourceVersionMatch")),
         .continue_token = text_or_null(request_parameter(self, "continue")),
         .allows_bookmarks = request_flag(self, "allowWatchBookmarks"),
+        .sends_initial_events = request_wants_initial_events(self),
     };
-    out->sends_initial_events = request_parameter(self, "sendInitialEvents")
-                                    ? request_flag(self, "sendInitialEvents")
-                                    : !out->version || !out->version[strspn(out->version, "0")];
 
     lw_error *err = selector_parse_labels(&out->filter.labels, self->arena,
                                           request_parameter(self, "labelSelector"));

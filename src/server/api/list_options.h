@@ -24,6 +24,9 @@ typedef struct list_options {
 /* All it points to lives in the request's arena. */
 lw_error *list_options_read(list_options *out, const request *self);
 
+/* Whether a watch begins with an ADDED for each object. */
+bool request_wants_initial_events(const request *self);
+
 lw_error *version_parse(int64_t *out, const char *text);
 
 /* Suspends until the cache is no older than `version`. */

@@ -17,6 +17,7 @@ typedef struct request {
     const char *method;
     const char *path; /* decoded */
     json *query;
+    int64_t began_us; /* monotonic */
 
     user user;
     const char *sender;    /* the name of who authenticated; `user` differs if they impersonate */

@@ -1,3 +1,4 @@
+#include "api/insight_routes.h"
 #include "api/reply.h"
 #include "api/store_routes.h"
 #include "auth/authenticate.h"
@@ -68,6 +69,9 @@ static const route path_routes[] = {
     {"/metrics", serve_metrics},
     {"/openapi", serve_openapi},
     {"/listwatch/v1/store", serve_store},
+    {PATH_WATCHERS, serve_watchers},
+    {PATH_TRACE, serve_trace},
+    {PATH_HISTORY, serve_history},
     {PATH_OPENID_KEYS, serve_openid_keys},
     {PATH_OPENID_CONFIGURATION, serve_openid_configuration},
 };
@@ -197,7 +201,7 @@ static lw_error *route_if_allowed(request *self) {
                           "groups, a uid or extras were requested without impersonating a user\n");
     policy *policy = self->api->registry->policy;
     lw_error *err = impersonate(&self->user, self->exchange, policy);
-    if (!err)
+    if (!err && !insight_owns(self))
         err = authorize(policy, &self->access);
     if (err)
         return err;
@@ -243,8 +247,8 @@ static void account(const request *self, const lw_error *err, int64_t elapsed_us
 }
 
 void api_handle(exchange *exchange, void *context) {
-    int64_t began_us = clock_monotonic_us();
     request self = {.api = context, .exchange = exchange, .arena = exchange_arena(exchange)};
+    self.began_us = clock_monotonic_us();
 
     lw_error *err = request_parse(&self);
     if (!err)
@@ -255,7 +259,8 @@ void api_handle(exchange *exchange, void *context) {
     if (err)
         reply_error(&self, err);
 
-    account(&self, err, clock_monotonic_us() - began_us);
+    account(&self, err, clock_monotonic_us() - self.began_us);
+    insight_note_request(&self);
     lw_error_free(err);
     resource_unref(self.resource);
 }

@@ -2,10 +2,12 @@
  * and then the events after that snapshot's revision. Nothing is queued here. Each event is taken
  * from the cache when the connection has room for it. */
 #include "api/encode.h"
+#include "api/insight_routes.h"
 #include "api/list_options.h"
 #include "api/watch_frame.h"
 #include "cache/snapshot.h"
 #include "clock.h"
+#include "insight/roster.h"
 
 enum {
     /* Without timeoutSeconds a watch lasts between this and twice this, so they do not end
@@ -22,6 +24,7 @@ typedef struct watch {
     const api *api;
     list_options options;
     watch_framer framer;
+    roster_entry entry;
 
     snapshot *initial; /* NULL once all of it has been sent */
     scan initial_items;
@@ -46,12 +49,14 @@ static void drop_initial(watch *self) {
     timer_cancel(&self->stall);
     snapshot_free(self->initial);
     self->initial = NULL;
+    self->entry.is_listing = false;
 }
 
 /* At once, even if the client is not reading, so that it keeps nothing alive in the cache. */
 static void release(watch *self) {
     timer_cancel(&self->alarm);
     drop_initial(self);
+    roster_leave(&self->entry);
     watcher_close(self->watcher);
     self->watcher = NULL;
 }
@@ -127,6 +132,7 @@ static body_state write_events(buffer *out, watch *self, size_t enough) {
         if (resource_predates(source, record_revision(event.record)))
             return BODY_DONE;
         watch_frame_event(out, &self->framer, &event);
+        roster_note_event(&self->entry, self->api->registry->options.tracer, &event);
     }
 
     if (step == WATCH_EXPIRED) {
@@ -217,6 +223,8 @@ lw_error *serve_watch(request *request) {
     self->framer = (watch_framer){resource_ref(request->resource), request->representation};
     self->deadline_ms = clock_monotonic_ms() + choose_lifetime_ms(self->options.timeout_seconds);
     self->failure = open_cursor(self, version);
+    self->entry = (roster_entry){request_interest(request), self->watcher, self->initial};
+    roster_enter(self->api->roster, &self->entry);
     set_alarm(self);
 
     request->status = HTTP_OK;

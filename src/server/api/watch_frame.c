@@ -4,12 +4,6 @@
 #include "registry/storage.h"
 #include "schema/protobuf.h"
 
-static const char *const event_names[] = {
-    [EVENT_ADDED] = "ADDED",
-    [EVENT_MODIFIED] = "MODIFIED",
-    [EVENT_DELETED] = "DELETED",
-};
-
 const char *watch_frame_media_type(const watch_framer *self) {
     return self->as.encoding == ENCODING_PROTOBUF ? PROTOBUF_WATCH_MEDIA_TYPE : MEDIA_JSON;
 }
@@ -58,7 +52,7 @@ static void write_row(buffer *out, watch_framer *self, const char *type, const r
 }
 
 void watch_frame_initial(buffer *out, watch_framer *self, const record *stored) {
-    const char *type = event_names[EVENT_ADDED];
+    const char *type = event_type_name(EVENT_ADDED);
     if (self->as.view == VIEW_TABLE) {
         write_row(out, self, type, stored);
         return;
@@ -79,7 +73,7 @@ static uint64_t encoding_id(const watch_framer *self) {
 }
 
 void watch_frame_event(buffer *out, watch_framer *self, const watch_event *event) {
-    const char *type = event_names[event->type];
+    const char *type = event_type_name(event->type);
     if (self->as.view == VIEW_TABLE) {
         write_row(out, self, type, event->record);
         return;

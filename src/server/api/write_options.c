@@ -29,6 +29,7 @@ operation request_operation(request *self) {
         .name = self->access.name,
         .user = &self->user,
         .manager = manager_from_agent(self),
+        .arrival = {self->began_us, self->access.verb, request_header(self, "user-agent")},
     };
 }
 

@@ -30,8 +30,9 @@ typedef struct collection_spec {
 } collection_spec;
 
 typedef struct cache_options {
-    loop *loop;        /* for its own tasks, such as rebuilding after a lost watch */
-    size_t ring_bytes; /* what all rings together may hold */
+    loop *loop;            /* for its own tasks, such as rebuilding after a lost watch */
+    size_t ring_bytes;     /* what all rings together may hold */
+    struct tracer *tracer; /* may be NULL */
 } cache_options;
 
 /* Suspends. The store must outlive the cache. */
@@ -64,6 +65,10 @@ lw_error *cache_catch_up(cache *self, int64_t timeout_ms);
 
 /* A reference to the current record with that key, or NULL. */
 record *collection_get(collection *self, const char *key);
+
+/* A record for a value that was read from the store, under its whole key. NULL if there is no
+ * value, or it is no object. */
+record *collection_make_record(collection *self, const char *key, bytes value, int64_t revision);
 
 /* The collection's last change has this revision or a lower one, and any later change will raise
  * it. So whatever is derived from the collection is current while it stays the same. */

@@ -46,6 +46,7 @@ static void fill(stretch *self, const store_events *batch) {
             self->source, at,
             record_new(spec, entry->key, change->previous, change->previous_revision),
             record_new(spec, entry->key, entry->value, entry->revision));
+        event->unix_us = entry->origin.unix_us;
         self->events[self->count++] = event;
         size += sizeof *event + ring_event_weight(event);
     }

@@ -1,13 +1,16 @@
 /* One resource's objects and events. The lock order is in internal.h. */
 #include "alloc.h"
 #include "cache/internal.h"
+#include "clock.h"
 
 /* A change whose record has been made, but which nobody can see yet. */
 typedef struct staged_change {
     list link;
     position position;
     record *after;
-    char key[]; /* without the prefix */
+    int64_t unix_us;
+    int64_t traced_unix_us; /* as the cache's */
+    char key[];             /* without the prefix */
 } staged_change;
 
 static collection_spec copy_spec(arena *arena, const collection_spec *spec) {
@@ -126,8 +129,31 @@ void collection_stage(collection *self, const store_event *change) {
     staged_change *staged = alloc_bytes(sizeof *staged + key_size);
     staged->position = (position){entry->revision, change->ordinal};
     staged->after = record_new(&self->spec, entry->key, entry->value, entry->revision);
+    staged->unix_us = entry->origin.unix_us > 0 ? entry->origin.unix_us : clock_unix_us();
+    staged->traced_unix_us = self->cache->traced_unix_us;
     memcpy(staged->key, key, key_size);
     list_append(&self->staged, &staged->link);
+}
+
+static void trace_change(const staged_change *change, const ring_event *event) {
+    tracer *tracer = event->owner->cache->tracer;
+    trace_note note = {
+        .hop = HOP_COMMITTED,
+        .unix_us = change->traced_unix_us,
+        .revision = change->position.revision,
+        .prefix = event->owner->spec.key_prefix,
+        .key = change->key,
+        .type = event_type_name(!event->after   ? EVENT_DELETED
+                                : event->before ? EVENT_MODIFIED
+                                                : EVENT_ADDED),
+    };
+    int64_t now_us = clock_unix_us();
+    tracer_note(tracer, &note);
+    note.hop = HOP_CACHED;
+    note.unix_us = now_us;
+    note.before = event->before;
+    note.after = event->after;
+    tracer_note(tracer, &note);
 }
 
 static void apply(collection *self, const staged_change *change, list *wakers) {
@@ -141,7 +167,10 @@ static void apply(collection *self, const staged_change *change, list *wakers) {
     self->events++;
 
     ring_event *event = ring_event_new(self, change->position, before, record_ref(change->after));
+    event->unix_us = change->unix_us;
     ring_append(&self->ring, event);
+    if (change->traced_unix_us)
+        trace_change(change, event);
     watcher_index_wake(&self->watchers, event, wakers);
 }
 
@@ -180,6 +209,10 @@ record *collection_get(collection *self, const char *key) {
     record *found = record_ref(record_tree_get(self->tree, key));
     pthread_mutex_unlock(&self->lock);
     return found;
+}
+
+record *collection_make_record(collection *self, const char *key, bytes value, int64_t revision) {
+    return record_new(&self->spec, key, value, revision);
 }
 
 int64_t collection_last_change(collection *self) {

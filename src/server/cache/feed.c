@@ -1,6 +1,7 @@
 /* Hands each batch of the store's watch to the collections, and keeps their rings within the one
  * budget. It runs on the store's thread. The lock order is in internal.h. */
 #include "cache/internal.h"
+#include "clock.h"
 
 enum {
     /* A trim frees this fraction of the budget more than it must, so that few batches need one. */
@@ -63,7 +64,9 @@ void feed_apply(void *context, const store_events *batch) {
     list_init(&changed);
     list_init(&wakers);
 
+    int64_t traced_unix_us = tracer_is_on(self->tracer) ? clock_unix_us() : 0;
     pthread_mutex_lock(&self->feed_lock);
+    self->traced_unix_us = traced_unix_us;
     for (size_t i = 0; i < batch->count; i++) {
         collection *target = find_collection(self, batch->events[i].entry.key);
         if (!target)

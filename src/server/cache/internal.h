@@ -19,6 +19,7 @@
 #include "cache/snapshot.h"
 #include "cache/watcher_index.h"
 #include "hash_map.h"
+#include "insight/tracer.h"
 #include "loop/task.h"
 
 #include <pthread.h>
@@ -29,6 +30,7 @@ enum {
 
 struct cache {
     store *store;
+    tracer *tracer;
     store_watch *watch; /* the upkeep task's, once the cache is open */
     size_t most_ring_bytes;
     atomic_size_t ring_bytes;
@@ -38,6 +40,7 @@ struct cache {
     hash_map collections;      /* by prefix; it holds a reference to each */
     buffer prefix;             /* scratch */
     int64_t settled_revision;  /* the one before the latest batch */
+    int64_t traced_unix_us;    /* when the latest batch came, if anybody was tracing; or 0 */
     uint64_t trims;
     uint64_t losses;     /* how often the store's watch has been lost */
     atomic_bool is_lost; /* from a loss until all is rebuilt; may be read without the lock */

@@ -32,6 +32,7 @@ typedef struct ring_event {
     record *before; /* NULL if the key was created */
     record *after;  /* NULL if it was deleted */
     collection *owner;
+    int64_t unix_us; /* of its commit; 0 in the history of a store that does not tell */
 
     /* Made when first asked for. They are set under the owner's lock, and read without it. */
     _Atomic(record *) departed;

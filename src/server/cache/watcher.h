@@ -15,6 +15,10 @@ typedef enum event_type {
     EVENT_DELETED, /* or it left the filter: its old content, with the event's revision */
 } event_type;
 
+static inline const char *event_type_name(event_type type) {
+    return type == EVENT_ADDED ? "ADDED" : type == EVENT_MODIFIED ? "MODIFIED" : "DELETED";
+}
+
 typedef struct watch_event {
     event_type type;
     record *record;
@@ -39,6 +43,15 @@ watch_step watcher_next(watcher *self, watch_event *out);
 /* A revision that a bookmark may claim: every event up to it that concerns this watcher has been
  * returned. It never falls, and keeps up with the cache while the watcher is waiting. */
 int64_t watcher_progress(watcher *self);
+
+/* The events that concern a watcher and that it has not yet returned. */
+typedef struct watcher_lag {
+    size_t events;
+    int64_t oldest_unix_us; /* when the first of them was committed; 0 if there is none */
+    bool is_lower_bound;    /* it has fallen off the ring, or they are too many to count */
+} watcher_lag;
+
+watcher_lag watcher_measure_lag(watcher *self);
 
 void watcher_close(watcher *self);
 

@@ -12,6 +12,13 @@ typedef enum field_validation {
     FIELDS_STRICT,
 } field_validation;
 
+/* The request behind a write, for a trace. Zeroed if the server writes by itself. */
+typedef struct arrival {
+    int64_t monotonic_us;
+    const char *verb;
+    const char *agent;
+} arrival;
+
 typedef struct operation {
     registry *registry;
     arena *arena;
@@ -22,6 +29,7 @@ typedef struct operation {
 
     const user *user;
     const char *manager;
+    arrival arrival;
     bool is_dry_run;
     bool is_post; /* the name comes from the object, not from the path */
     bool is_apply;

@@ -12,6 +12,7 @@
 typedef struct registry_options {
     store *store;
     cache *cache;
+    struct tracer *tracer;
     loop *loop;                       /* for work that no request asked for */
     int port;                         /* that the server listens on */
     bool is_exposed;                  /* it listens beyond loopback */

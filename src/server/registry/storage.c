@@ -1,5 +1,7 @@
 #include "registry/storage.h"
 
+#include "clock.h"
+#include "insight/tracer.h"
 #include "log.h"
 #include "registry/rules.h"
 #include "registry/stored_form.h"
@@ -88,6 +90,28 @@ static lw_error *encode(buffer *out, const attempt *self) {
     return NULL;
 }
 
+/* Only now is there a revision to file the write's first hops under. */
+static void trace_write(const attempt *self, int64_t revision, int64_t submitted_us) {
+    const operation *op = self->op;
+    int64_t monotonic_to_unix_us = clock_unix_us() - clock_monotonic_us();
+    trace_note note = {
+        .hop = HOP_RECEIVED,
+        .unix_us = op->arrival.monotonic_us + monotonic_to_unix_us,
+        .revision = revision,
+        .prefix = op->resource->api->key_prefix,
+        .key = self->key,
+        .verb = op->arrival.verb,
+        .user = op->user->name,
+        .agent = op->arrival.agent,
+        .manager = op->manager,
+    };
+    if (op->arrival.verb)
+        tracer_note(op->registry->options.tracer, &note);
+    note.hop = HOP_SUBMITTED;
+    note.unix_us = submitted_us + monotonic_to_unix_us;
+    tracer_note(op->registry->options.tracer, &note);
+}
+
 static lw_error *commit(attempt *self, bytes value) {
     const operation *op = self->op;
     const registry_options *options = &op->registry->options;
@@ -100,6 +124,7 @@ static lw_error *commit(attempt *self, bytes value) {
         .manager = op->manager,
     };
     int64_t revision = 0;
+    int64_t submitted_us = tracer_is_on(options->tracer) ? clock_monotonic_us() : 0;
     lw_error *err = store_write(&revision, options->store, &change);
     if (lw_error_is(err, LW_ERROR_CONFLICT)) {
         lw_error_free(err);
@@ -111,6 +136,8 @@ static lw_error *commit(attempt *self, bytes value) {
 
     self->has_committed = true;
     object_set_revision(self->plan.object, revision);
+    if (submitted_us)
+        trace_write(self, revision, submitted_us);
 
     /* The write has happened, so it is acknowledged even if the cache is late. */
     err = cache_await(options->cache, revision, APPLY_PATIENCE_MS);
