@@ -1,4 +1,5 @@
 #include "control.h"
+#include "nodes/nodes.h"
 
 const control_part control_controllers[] = {
     {0},
@@ -9,5 +10,7 @@ const control_part control_schedulers[] = {
 };
 
 const control_part control_nodes[] = {
+    {"simulated-nodes", nodes_register},
+    {"kubelet", nodes_run_pods},
     {0},
 };

@@ -31,6 +31,10 @@ lw_write_options control_write_options(const control *self, const char *subresou
 /* Takes `err`, and returns it unless it has that reason. */
 lw_error *ignoring(lw_error *err, const char *reason);
 
+static inline lw_error *out_of_memory(void) {
+    return lw_error_new(LW_ERROR_OUT_OF_MEMORY, "out of memory");
+}
+
 /* Succeeded or Failed. */
 bool pod_has_ended(const lw_object *pod);
 
