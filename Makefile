@@ -8,13 +8,20 @@ CHECKED := -DCMAKE_BUILD_TYPE=Debug -DLISTWATCH_TESTS=ON \
            -DLISTWATCH_WERROR=$(if $(filter true,$(CI)),ON,OFF)
 OPTIONS.build/asan := $(CHECKED) -DLISTWATCH_SANITIZE=address,undefined
 OPTIONS.build/tsan := $(CHECKED) -DLISTWATCH_SANITIZE=thread
+OPTIONS.build/fuzz := $(CHECKED) -DLISTWATCH_SANITIZE=address,undefined,fuzzer-no-link \
+                      -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS_DEBUG="-O1 -gline-tables-only"
 configure = test -f $1/build.ninja || cmake --log-level=WARNING -B $1 -G Ninja $(OPTIONS.$1)
 
 # Older sanitizer runtimes crash at start on kernels that randomise more address bits.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 CTEST = $(FIXED_ADDRESSES) ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 600
+FUZZ = printf '%s\n' $(FUZZERS) | $(FIXED_ADDRESSES) xargs -P $(JOBS) -I NAME tests/fuzz/run build/fuzz NAME
+
 .PHONY: all run package test test-unit test-threads test-outside asan lint format schema clean
+.PHONY: fuzz test-fuzz fuzzers
 .NOTPARALLEL:
 .SILENT:
 
@@ -30,7 +37,7 @@ package: all
 	tools/setup package
 	cd build && cpack
 
-test: test-unit test-threads test-outside
+test: test-unit test-threads test-fuzz test-outside
 
 test-unit: asan
 	$(CTEST) --test-dir build/asan
@@ -44,6 +51,17 @@ test-threads:
 test-outside: asan
 	tools/setup outside package
 	$(FIXED_ADDRESSES) $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist worksteal $(FLAGS)
+
+test-fuzz: fuzzers
+	$(FUZZ) -seed=1 -runs=10000
+
+fuzz: fuzzers
+	$(FUZZ) -max_total_time=$(FUZZ_SECONDS)
+
+fuzzers:
+	tools/setup build unit fuzz
+	$(call configure,build/fuzz)
+	cmake --build build/fuzz --target fuzzers
 
 asan:
 	tools/setup build unit

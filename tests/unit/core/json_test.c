@@ -43,6 +43,14 @@ TEST(numbers_keep_their_value) {
                         "[1,0.1,1e+21,100000000000000000000,1.5e-7,0.000001,-12.5]");
 }
 
+TEST(a_large_real_equals_what_it_reads_back_as) {
+    const char *text = "8.547548739260773e16";
+    assert_string_equal(rewrite(text), "85475487392607730");
+    assert_true(json_equals(parse(text), parse("85475487392607730")));
+    assert_true(json_equals(parse(text), parse("85475487392607728")));
+    assert_false(json_equals(parse(text), parse("85475487392607729")));
+}
+
 TEST(a_nul_does_not_cut_a_string_short) {
     json *value = parse("\"a\\u0000b\"");
     assert_string_not_equal(value->text, "a");
@@ -153,6 +161,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(members_come_out_sorted_and_the_last_duplicate_wins),
         cmocka_unit_test(numbers_keep_their_value),
+        cmocka_unit_test(a_large_real_equals_what_it_reads_back_as),
         cmocka_unit_test(a_nul_does_not_cut_a_string_short),
         cmocka_unit_test(broken_characters_become_the_replacement_character),
         cmocka_unit_test(errors_say_where_and_what),

@@ -1,0 +1,42 @@
+/* JSON: the same verdict and value as Jansson, and what is written reads back. */
+#include "json_oracle.h"
+#include "support.h"
+
+/* Like Go, we mend broken characters and allow U+0000 in a key; Jansson does neither, and overlooks
+ * a zero byte after a number. This swaps all those for characters that leave the grammar as it is.
+ */
+static const char *tamed(arena *scratch, bytes input) {
+    char *text = arena_copy(scratch, input.data, input.length);
+    for (size_t i = 0; i < input.length; i++) {
+        if (text[i] == '\0')
+            text[i] = '\x01';
+        else if ((unsigned char)text[i] > '\x7f')
+            text[i] = '?';
+        else if (i >= 2 && memcmp(text + i - 2, "\\u", 2) == 0 && strchr("dD0", text[i]))
+            text[i] = '1';
+    }
+    return text;
+}
+
+void fuzz(arena *scratch, bytes input) {
+    json *value = NULL;
+    lw_error *err = json_parse(&value, scratch, input);
+    bool is_too_deep = err && strstr(lw_error_message(err), "nested");
+    bool is_accepted = succeeded(err);
+    REQUIRE(is_too_deep || is_accepted == oracle_accepts(tamed(scratch, input), input.length));
+    if (!is_accepted)
+        return;
+
+    require_sound(scratch, value);
+    if (oracle_accepts(input.data, input.length))
+        REQUIRE(oracle_finds_equal(arena_copy(scratch, input.data, input.length),
+                                   json_to_text(scratch, value)));
+
+    buffer indented = {0};
+    json_write_indented(&indented, value);
+    REQUIRE(json_equals(parsed(scratch, keep(scratch, &indented)), value));
+
+    json *noted = NULL;
+    REQUIRE_OK(json_parse_noting_duplicates(&noted, scratch, input, json_new_array(scratch)));
+    REQUIRE(json_equals(noted, value));
+}
