@@ -25,6 +25,10 @@ LW_API const lw_object *lw_request_object(const lw_request *request);
 /* Asks for another call after this long at the latest. Of several, the shortest counts. */
 LW_API void lw_request_requeue_after(lw_request *request, int64_t milliseconds);
 
+/* Allows no other call with this key for so long from now, so that a stream of changes becomes few
+ * calls where each is costly. It asks for none. Of several, the longest counts. */
+LW_API void lw_request_hold_for(lw_request *request, int64_t milliseconds);
+
 /* The controller takes an error, gives it to `on_error`, and retries the key with back-off. Neither
  * `ctx` nor a descendant may be used after the call. */
 typedef lw_error *lw_reconcile_function(lw_context *ctx, lw_request *request, void *argument);

@@ -1,7 +1,11 @@
 #include "control.h"
 #include "nodes/nodes.h"
+#include "workloads/deployment.h"
+#include "workloads/replica_set.h"
 
 const control_part control_controllers[] = {
+    {"replicaset", replica_set_run},
+    {"deployment", deployment_run},
     {0},
 };
 

@@ -30,6 +30,10 @@ void lw_request_requeue_after(lw_request *request, int64_t milliseconds) {
         request->requeue_ms = milliseconds;
 }
 
+void lw_request_hold_for(lw_request *request, int64_t milliseconds) {
+    writes_hold_for(&request->writes, milliseconds);
+}
+
 /* Takes `err`. */
 static void report(const lw_controller *self, const char *key, lw_error *err) {
     if (self->options.on_error)

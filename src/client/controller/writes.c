@@ -46,10 +46,16 @@ void writes_destroy(writes *self) {
     pthread_mutex_destroy(&self->mutex);
 }
 
-static void hold(writes *self) {
+void writes_hold_for(writes *self, int64_t milliseconds) {
+    int64_t until = library_deadline_after(milliseconds);
     pthread_mutex_lock(&self->mutex);
-    self->held_until = library_deadline_after(UNKNOWN_WRITE_HOLD_MS);
+    if (until > self->held_until)
+        self->held_until = until;
     pthread_mutex_unlock(&self->mutex);
+}
+
+static void hold(writes *self) {
+    writes_hold_for(self, UNKNOWN_WRITE_HOLD_MS);
 }
 
 static bool is_about_uid(expectation_type type) {

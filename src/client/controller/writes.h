@@ -12,6 +12,7 @@ typedef struct writes {
 
 void writes_init(writes *self);
 void writes_destroy(writes *self);
+void writes_hold_for(writes *self, int64_t milliseconds);
 
 /* Does nothing if the write is no concern of `informer`, which must outlive `self`. It may ask the
  * server what came of the write, under `ctx`. */

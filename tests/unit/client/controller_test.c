@@ -227,6 +227,21 @@ TEST(errors_and_requeues_bring_a_key_back_in_their_own_time) {
     tear_down(&f);
 }
 
+static lw_error *rest(fixture *self, lw_context *ctx, lw_request *request) {
+    (void)ctx;
+    lw_request_hold_for(request, 70);
+    lw_request_hold_for(request, 50);
+    return lw_controller_enqueue(self->controller, "ns/a");
+}
+
+TEST(a_held_key_waits_for_the_longest_hold) {
+    fixture f;
+    set_up(&f, (lw_controller_options){0}, NULL);
+    act_now(&f, rest);
+    assert_next_call_is_after(&f, 70);
+    tear_down(&f);
+}
+
 static void report(fixture *self, lw_context *ctx, write_outcome outcome, const lw_object *part) {
     arena scratch = {0};
     const json *tree = object_to_tree(&scratch, part);
@@ -431,6 +446,7 @@ int main(void) {
         cmocka_unit_test(a_filter_drops_changes_but_not_a_deletion_or_a_resync),
         cmocka_unit_test(other_objects_reconcile_their_old_and_new_keys),
         cmocka_unit_test(errors_and_requeues_bring_a_key_back_in_their_own_time),
+        cmocka_unit_test(a_held_key_waits_for_the_longest_hold),
         cmocka_unit_test(a_reconcile_sees_the_writes_of_the_last),
         cmocka_unit_test(deleting_what_the_cache_has_yet_to_see_waits_for_the_deletion),
         cmocka_unit_test(a_deletion_that_the_cache_saw_first_holds_nothing_up),

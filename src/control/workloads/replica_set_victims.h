@@ -1,0 +1,14 @@
+/* Which pods a ReplicaSet gives up first. Nothing here writes. */
+#pragma once
+
+#include <listwatch/listwatch.h>
+
+/* Borrowed pods. */
+typedef struct pod_list {
+    const lw_object **items;
+    size_t count;
+} pod_list;
+
+/* Puts the pods of `set` that are least missed first. `relatives` are those and any others of the
+ * same application; they say which nodes are crowded. */
+lw_error *victims_sort(pod_list pods, pod_list relatives, const lw_object *set, int64_t now_ms);
