@@ -186,6 +186,6 @@ def test_creates_of_unknown_outcome_leave_no_surplus(server, tmp_path):
         flags = "--controllers=replicaset", "--leader-elect=false"
         with server.spawn(program(), "controllers", *flags, env=env) as controllers:
             space.wait_for_status(f"{space.sets}/web", replicas=12)
+            space.wait_for_pods(12)
             assert controllers.stop() == 0
     assert proxy.injected["cut"] > 0
-    assert len(space.active_pods()) == 12

@@ -1,8 +1,9 @@
 """Making workloads, and following their pods."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .api import Json
+from .api import PATCH_TYPES, Json
 from .cluster import Cluster
 from .wait import wait_until
 
@@ -22,6 +23,10 @@ def workload(name: str, replicas: int, **spec: Any) -> Json:
 
 def name_of(item: Json) -> str:
     return str(item["metadata"]["name"])
+
+
+def image_of(pod: Json) -> str:
+    return str(pod["spec"]["containers"][0]["image"]).removeprefix("images.example.com/")
 
 
 def condition(item: Json, type: str) -> Json:
@@ -49,6 +54,7 @@ class Space:
         self.pods = f"/api/v1/namespaces/{self.name}/pods"
         self.sets = f"/apis/apps/v1/namespaces/{self.name}/replicasets"
         self.deployments = f"/apis/apps/v1/namespaces/{self.name}/deployments"
+        self.first_version = self.api.get(self.pods)["metadata"]["resourceVersion"]
 
     def kubectl(self, *arguments: object) -> str:
         return self.cluster.kubectl("-n", self.name, *arguments).stdout
@@ -78,8 +84,29 @@ class Space:
         path = f"/api/v1/namespaces/{self.name}/events"
         return wait_until(lambda: self.items(path, fieldSelector=f"reason={reason}"), reason)[0]
 
+    def pod_history(self) -> list[list[Json]]:
+        """Each state that its pods have been in."""
+        marker = pod_template("marker") | {"metadata": {"generateName": "marker-"}}
+        marker["spec"]["schedulerName"] = "none"
+        last = name_of(self.api.create(self.pods, marker))
+        self.api.delete(f"{self.pods}/{last}")
+        with self.api.watch(self.pods, resourceVersion=self.first_version) as watch:
+            return list(replay(watch.until(lambda event: name_of(event["object"]) == last)[:-1]))
+
     def make_ready(self, pod: Json, since: str = "2020-01-01T00:00:00Z", **status: Any) -> None:
-        """What a node would do, in a cluster that has none."""
+        """What a node would do, in a cluster that has none. The pod may have gone."""
         ready = {"type": "Ready", "status": "True", "lastTransitionTime": since}
         patch = {"status": {"phase": "Running", "conditions": [ready]} | status}
-        self.api.patch(f"{self.pods}/{name_of(pod)}/status", patch)
+        path = f"{self.pods}/{name_of(pod)}/status"
+        answer = self.api.request("PATCH", path, patch, {"Content-Type": PATCH_TYPES["merge"]})
+        assert answer.status in (200, 404), answer.text
+
+
+def replay(events: Iterable[Json]) -> Iterator[list[Json]]:
+    """The objects that exist after each event of a watch that began with none."""
+    state = {}
+    for event in events:
+        state[event["object"]["metadata"]["uid"]] = event["object"]
+        if event["type"] == "DELETED":
+            del state[event["object"]["metadata"]["uid"]]
+        yield list(state.values())
