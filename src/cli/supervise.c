@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <spawn.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -45,6 +46,12 @@ void supervise_await_stop(void) {
     while (number == SIGCHLD)
         number = next_signal().si_signo;
     log_info("stopping", LOG_TEXT("signal", strsignal(number)));
+}
+
+int supervise_stop_descriptor(void) {
+    sigset_t signals = held_signals();
+    sigdelset(&signals, SIGCHLD);
+    return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
 /* A copy, because setenv() is not safe beside other threads. */

@@ -7,6 +7,9 @@ void supervise_hold_signals(void);
 /* Returns on SIGINT or SIGTERM. */
 void supervise_await_stop(void);
 
+/* For poll(): it is readable once one of those has come. -1 and errno on failure. */
+int supervise_stop_descriptor(void);
+
 /* Runs `command` with KUBECONFIG set, passes stop signals on to it, and returns the exit status
  * that a shell would give. */
 int supervise_command(char *const *command, const char *kubeconfig);

@@ -2,11 +2,13 @@
 
 #include "alloc.h"
 #include "api/api.h"
+#include "auth/kubeconfig.h"
 #include "auth/pki.h"
 #include "auth/signer.h"
 #include "auth/token_file.h"
 #include "clock.h"
 #include "errors.h"
+#include "file.h"
 #include "insight/habits.h"
 #include "insight/roster.h"
 #include "log.h"
@@ -24,6 +26,7 @@ enum {
     STOP_GRACE_MS = 2000,
     RENEWAL_CHECK_MS = 60 * 60 * 1000,
     PRIVATE_FOLDER = 0700,
+    LARGEST_PEM_FILE = 1024 * 1024,
 };
 
 struct server {
@@ -45,7 +48,8 @@ struct server {
     signer *signer;
     api api;
 
-    pki *pki; /* the renewer's, once that runs */
+    buffer given_certificate;
+    pki *pki; /* NULL with a given certificate; the renewer's, once that runs */
     pthread_t renewer;
     bool is_renewing;
     latch stop_renewing;
@@ -56,22 +60,14 @@ static const char *in_data_folder(server *self, const char *name) {
     return folder ? arena_printf(&self->strings, "%s/%s", folder, name) : NULL;
 }
 
-static void make_parents(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, PRIVATE_FOLDER); /* a failure shows when the folder itself is made */
-        *slash = '/';
-    }
-}
-
 /* The lock ends with the process, however that ends. */
 static lw_error *claim_data_folder(server *self) {
     const char *folder = self->options.data_folder;
     if (!folder)
         return NULL;
-    make_parents(arena_string(&self->strings, folder));
-    if (mkdir(folder, PRIVATE_FOLDER) != 0 && errno != EEXIST)
-        return error_from_errno(errno, "cannot make the data folder %s", folder);
+    lw_error *err = file_make_folders(folder, PRIVATE_FOLDER);
+    if (err)
+        return err;
 
     self->folder_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (self->folder_lock < 0)
@@ -120,8 +116,11 @@ static lw_error *bind_address(server *self) {
 }
 
 static lw_error *load_credentials(server *self) {
-    self->signer = signer_new(in_data_folder(self, "pki/service-accounts.key"));
     static const char *const inner_groups[] = {GROUP_MASTERS, NULL};
+    const char *key_path = self->options.token_key_path;
+    if (!key_path && !self->options.given_certificate_path)
+        key_path = in_data_folder(self, "pki/service-accounts.key");
+    self->signer = signer_new(key_path);
     lw_error *err = token_file_load(&self->tokens, self->options.token_path);
     if (!err)
         self->inner_token =
@@ -147,9 +146,32 @@ typedef struct certificate_work {
     lw_error *err;
 } certificate_work;
 
+static lw_error *use_given_certificate(server *self) {
+    const server_options *options = &self->options;
+    buffer key = {0};
+    buffer authorities = {0};
+    lw_error *err =
+        file_read(&self->given_certificate, options->given_certificate_path, LARGEST_PEM_FILE);
+    if (!err)
+        err = file_read(&key, options->given_key_path, LARGEST_PEM_FILE);
+    if (!err && options->given_authorities_path)
+        err = file_read(&authorities, options->given_authorities_path, LARGEST_PEM_FILE);
+    if (!err)
+        err = http_server_set_identity(
+            self->http, &(tls_identity){buffer_bytes(&self->given_certificate), buffer_bytes(&key),
+                                        buffer_bytes(&authorities)});
+    buffer_free(&key);
+    buffer_free(&authorities);
+    return err;
+}
+
 static void *open_certificates(void *argument) {
     certificate_work *work = argument;
     server *self = work->server;
+    if (self->options.given_certificate_path) {
+        work->err = use_given_certificate(self);
+        return NULL;
+    }
     work->err = pki_open(&self->pki, work->folder, work->hosts, clock_unix_us());
     if (!work->err) {
         tls_identity identity = pki_identity(self->pki);
@@ -186,6 +208,8 @@ static lw_error *open_objects(server *self) {
             .loop = self->loops[0],
             .tokens = self->tokens,
             .signer = self->signer,
+            .token_issuer = options->token_issuer,
+            .service_network = options->service_network,
             .port = http_server_port(self->http),
             .is_exposed = !http_server_is_loopback(self->http),
             .allows_unenforced_admission = options->allows_unenforced_admission,
@@ -208,6 +232,12 @@ static lw_error *open_objects_and_certificates(server *self) {
     return err ? err : work.err;
 }
 
+/* What vouches for this server. A given certificate comes without its authority. */
+static bytes trusted_certificate(server *self) {
+    return self->pki ? pki_identity(self->pki).client_authorities
+                     : buffer_bytes(&self->given_certificate);
+}
+
 static lw_error *serve(server *self) {
     self->api.http = self->http;
     self->api.metrics = metrics_new();
@@ -216,9 +246,9 @@ static lw_error *serve(server *self) {
     self->api.openapi = openapi_cache_new();
     self->api.bookmark_interval_ms = self->options.bookmark_interval_ms;
     http_server_start(self->http, self->loops, self->loop_count, api_handle, &self->api);
-    self->own_kubeconfig = in_data_folder(self, SERVER_KUBECONFIG_NAME);
     self->inner_kubeconfig =
-        pki_kubeconfig(self->pki, &self->strings, self->url, self->inner_token);
+        kubeconfig_compose(&self->strings, &(kubeconfig_parts){self->url, trusted_certificate(self),
+                                                               self->inner_token});
     return NULL;
 }
 
@@ -297,6 +327,9 @@ const char *server_inner_kubeconfig(const server *self) {
 }
 
 lw_error *server_announce(server *self) {
+    if (!self->pki)
+        return NULL;
+    self->own_kubeconfig = in_data_folder(self, SERVER_KUBECONFIG_NAME);
     lw_error *err = write_kubeconfigs(self);
     return err ? err : start_renewer(self);
 }
@@ -330,8 +363,8 @@ void server_stop(server *self) {
         openapi_cache_free(self->api.openapi);
     token_file_free(self->tokens);
     signer_free(self->signer);
-    if (self->pki)
-        pki_close(self->pki);
+    pki_close(self->pki);
+    buffer_free(&self->given_certificate);
     if (self->folder_lock >= 0)
         close(self->folder_lock);
     arena_free(&self->strings);

@@ -19,6 +19,16 @@ typedef struct server_options {
     const char *kubeconfig_path;    /* these two may be NULL */
     const char *token_path;
 
+    /* Credentials that are someone else's to make and renew, as under envtest. With a certificate
+     * the server has no authority of its own, and writes no kubeconfig. Each may be NULL. */
+    const char *given_certificate_path;
+    const char *given_key_path;
+    const char *given_authorities_path; /* of clients */
+    const char *token_key_path;
+
+    const char *token_issuer;    /* NULL for the usual one */
+    const char *service_network; /* likewise; an IPv4 CIDR */
+
     int64_t history_age_ms;
     int64_t history_bytes;
     int64_t ring_bytes;

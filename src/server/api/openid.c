@@ -1,6 +1,5 @@
 /* What lets others check service account tokens by themselves, as OpenID Connect describes it. */
 #include "api/reply.h"
-#include "auth/account_token.h"
 #include "auth/signer.h"
 
 static lw_error *reply_document(request *self, const char *path, const char *media_type,
@@ -21,7 +20,8 @@ lw_error *serve_openid_configuration(request *self) {
         self->arena,
         "{issuer: %s, jwks_uri: %s, response_types_supported: ['id_token'], "
         "subject_types_supported: ['public'], id_token_signing_alg_values_supported: [%s]}",
-        TOKEN_ISSUER, arena_printf(self->arena, "https://%s" PATH_OPENID_KEYS, self->api->address),
+        self->api->registry->options.token_issuer,
+        arena_printf(self->arena, "https://%s" PATH_OPENID_KEYS, self->api->address),
         SIGNER_ALGORITHM);
     return reply_document(self, PATH_OPENID_CONFIGURATION, MEDIA_JSON, document);
 }

@@ -27,13 +27,13 @@ json *account_token_claims(arena *arena, const token_order *order) {
                    refer_to(arena, order->secret), refer_to(arena, order->node));
     return json_build(
         arena, "{iss: %s, sub: %s, aud: %j, jti: %s, iat: %I, nbf: %I, exp: %I, %s: %j}",
-        TOKEN_ISSUER, account_user_name(arena, namespace, name), order->audiences, order->id,
+        order->issuer, account_user_name(arena, namespace, name), order->audiences, order->id,
         order->issued, order->issued, order->issued + order->lifetime_seconds, PRIVATE_CLAIMS, own);
 }
 
-static lw_error *check_public_claims(const json *claims, int64_t now) {
+static lw_error *check_public_claims(const json *claims, const char *issuer, int64_t now) {
     const char *fault = NULL;
-    if (!text_equal(json_text_at(claims, "iss"), TOKEN_ISSUER))
+    if (!text_equal(json_text_at(claims, "iss"), issuer))
         fault = "has another issuer";
     else if (json_integer_at(claims, "exp", INT64_MIN) < now - LEEWAY_SECONDS)
         fault = "has expired";
@@ -84,7 +84,7 @@ static void add_extra(json *extra, const char *key, const char *value) {
 
 lw_error *account_token_accept(user *out, const json *claims, const token_check *check) {
     const json *own = json_get(claims, PRIVATE_CLAIMS);
-    lw_error *err = check_public_claims(claims, check->now);
+    lw_error *err = check_public_claims(claims, check->issuer, check->now);
     if (!err)
         err = check_objects(check, own);
     if (err)

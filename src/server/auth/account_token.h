@@ -4,14 +4,14 @@
 
 #include "auth/user.h"
 
-/* The issuer, and the audience that the API itself is. */
-#define TOKEN_ISSUER "https://kubernetes.default.svc.cluster.local"
+#define USUAL_TOKEN_ISSUER "https://kubernetes.default.svc.cluster.local"
 
 typedef struct token_order {
     const json *account; /* these four are objects, of which only the metadata counts */
     const json *pod;     /* the token lasts as long as this, */
     const json *secret;  /* or this, */
     const json *node; /* or this, which beside a pod only says where that runs; each may be NULL */
+    const char *issuer;
     json *audiences;
     const char *id;
     int64_t issued; /* in Unix seconds */
@@ -28,6 +28,7 @@ typedef struct token_check {
     int64_t now; /* in Unix seconds */
     object_finder *find;
     void *context;
+    const char *issuer;
 } token_check;
 
 /* For claims whose signature is good; their audiences are the caller's to compare. A refusal is

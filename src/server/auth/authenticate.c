@@ -42,14 +42,14 @@ lw_error *authenticate_token(bearer *out, registry *registry, arena *arena, cons
     if (!listed && !claims)
         return lw_error_new(LW_ERROR_UNAUTHORIZED, "invalid bearer token");
 
-    const json *api = json_build(arena, "[%s]", TOKEN_ISSUER);
+    const json *api = json_build(arena, "[%s]", registry->options.token_issuer);
     out->audiences = common_audiences(arena, listed ? api : json_get(claims, "aud"),
                                       json_count(audiences) > 0 ? audiences : api);
     if (json_count(out->audiences) == 0)
         return lw_error_new(LW_ERROR_UNAUTHORIZED, "the token is for another audience");
 
     const token_check check = {clock_unix_us() / MICROSECONDS_PER_SECOND, find_object,
-                               &(search){registry, arena}};
+                               &(search){registry, arena}, registry->options.token_issuer};
     lw_error *err = NULL;
     if (listed)
         out->user = *listed;

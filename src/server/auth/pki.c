@@ -5,9 +5,9 @@
 
 #include "alloc.h"
 #include "auth/certificate.h"
+#include "auth/kubeconfig.h"
 #include "auth/pem.h"
 #include "auth/user.h"
-#include "base64.h"
 #include "clock.h"
 #include "errors.h"
 #include "file.h"
@@ -253,51 +253,16 @@ tls_identity pki_identity(pki *self) {
     };
 }
 
-static void write_data_line(buffer *out, const char *name, const buffer *pem) {
-    buffer_printf(out, "    %s-data: ", name);
-    base64_encode(out, buffer_bytes(pem), BASE64_PADDED);
-    buffer_append_char(out, '\n');
-}
-
-const char *pki_kubeconfig(pki *self, arena *arena, const char *server_url, const char *token) {
-    const credential *administrator = &self->credentials[ADMINISTRATOR];
-    buffer text = {0};
-    buffer_append_text(&text, "apiVersion: v1\n"
-                              "kind: Config\n"
-                              "clusters:\n"
-                              "- name: listwatch\n"
-                              "  cluster:\n"
-                              "    server: ");
-    if (server_url[strspn(server_url, "abcdefghijklmnopqrstuvwxyz0123456789-.:/[]")] == '\0')
-        buffer_append_text(&text, server_url); /* bare, for scripts that cut it out */
-    else
-        json_write_text(&text, server_url);
-    buffer_append_char(&text, '\n');
-    write_data_line(&text, "certificate-authority", &self->credentials[AUTHORITY].certificate_pem);
-    buffer_append_text(&text, "users:\n"
-                              "- name: listwatch-admin\n"
-                              "  user:\n");
-    if (token) {
-        buffer_printf(&text, "    token: \"%s\"\n", token);
-    } else {
-        write_data_line(&text, "client-certificate", &administrator->certificate_pem);
-        write_data_line(&text, "client-key", &administrator->key_pem);
-    }
-    buffer_append_text(&text, "contexts:\n"
-                              "- name: listwatch\n"
-                              "  context:\n"
-                              "    cluster: listwatch\n"
-                              "    user: listwatch-admin\n"
-                              "current-context: listwatch\n");
-    const char *whole = arena_string(arena, buffer_text(&text));
-    buffer_free(&text);
-    return whole;
-}
-
 lw_error *pki_write_kubeconfig(pki *self, const char *path, const char *server_url) {
+    const kubeconfig_parts parts = {
+        .server_url = server_url,
+        .authority = buffer_bytes(&self->credentials[AUTHORITY].certificate_pem),
+        .certificate = buffer_bytes(&self->credentials[ADMINISTRATOR].certificate_pem),
+        .key = buffer_bytes(&self->credentials[ADMINISTRATOR].key_pem),
+    };
     arena scratch = {0};
-    lw_error *err = file_replace(path, bytes_of(pki_kubeconfig(self, &scratch, server_url, NULL)),
-                                 S_IRUSR | S_IWUSR);
+    lw_error *err =
+        file_replace(path, bytes_of(kubeconfig_compose(&scratch, &parts)), S_IRUSR | S_IWUSR);
     arena_free(&scratch);
     return err;
 }

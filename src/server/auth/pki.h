@@ -18,9 +18,6 @@ lw_error *pki_renew(bool *changed, pki *self, int64_t now_unix_us);
 /* Valid until the next pki_renew(). */
 tls_identity pki_identity(pki *self);
 
-/* For the bearer of `token`; with NULL, for the administrator. */
-const char *pki_kubeconfig(pki *self, arena *arena, const char *server_url, const char *token);
-
 /* The administrator's. It appears whole, with mode 0600. */
 lw_error *pki_write_kubeconfig(pki *self, const char *path, const char *server_url);
 

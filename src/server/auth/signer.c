@@ -126,6 +126,17 @@ static lw_error *read_key(EVP_PKEY **out, buffer *pem, const char *path) {
                         path);
 }
 
+bool signer_can_use(const char *key_path) {
+    EVP_PKEY *key = NULL;
+    buffer pem = {0};
+    lw_error *err = read_key(&key, &pem, key_path);
+    bool is_usable = !err;
+    lw_error_free(err);
+    buffer_free(&pem);
+    EVP_PKEY_free(key);
+    return is_usable;
+}
+
 static lw_error *make_key(EVP_PKEY **out, buffer *pem, const char *path) {
     *out = EVP_EC_gen("P-256");
     if (!*out || !pem_write_key(pem, *out))

@@ -12,6 +12,9 @@ typedef struct signer signer;
 signer *signer_new(const char *key_path);
 void signer_free(signer *self);
 
+/* Whether the file holds a key that a signer can use. */
+bool signer_can_use(const char *key_path);
+
 lw_error *signer_sign(const char **token, signer *self, arena *arena, const json *claims);
 
 /* The claims of a token that this key signed, or NULL. It does not judge them. */

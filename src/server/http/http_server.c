@@ -4,11 +4,11 @@
 
 #include "alloc.h"
 #include "errors.h"
+#include "http/listener.h"
 #include "log.h"
 #include "net/url.h"
 
-#include <netdb.h>
-#include <netinet/tcp.h>
+#include <netinet/in.h>
 #include <openssl/ssl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -19,9 +19,6 @@ enum {
     ACCEPTS_PER_TURN = 32,
     REST_MS = 50, /* when no connection can be accepted */
     MOST_CONNECTIONS = 100000,
-    KEEP_ALIVE_SECONDS = 30,
-    KEEP_ALIVE_PROBES = 4,
-    MOST_UNSENT = 2 * CHANNEL_BATCH_SIZE, /* or the kernel takes megabytes for a stalled client */
 };
 
 static const http_limits default_limits = {
@@ -61,57 +58,6 @@ struct http_server {
 
 /* Binding. */
 
-static void set_option(int socket, int level, int name, int value) {
-    (void)setsockopt(socket, level, name, &value, sizeof value);
-}
-
-/* Accepted sockets inherit the options. Returns the socket, or -1 and errno. */
-static int listen_at(const struct addrinfo *address) {
-    int listener = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (listener < 0)
-        return -1;
-    if (address->ai_family == AF_INET6)
-        set_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
-    set_option(listener, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(listener, IPPROTO_TCP, TCP_NOTSENT_LOWAT, MOST_UNSENT);
-    set_option(listener, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(listener, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_SECONDS);
-    set_option(listener, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_SECONDS);
-    set_option(listener, IPPROTO_TCP, TCP_KEEPCNT, KEEP_ALIVE_PROBES);
-    if (bind(listener, address->ai_addr, address->ai_addrlen) == 0 &&
-        listen(listener, SOMAXCONN) == 0)
-        return listener;
-    int failure = errno;
-    close(listener);
-    errno = failure;
-    return -1;
-}
-
-/* A name means its IPv4 address if it has one, and no host means every address of both families. */
-static lw_error *open_listener(int *out, const host_port *address, const char *as_given) {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
-                                   .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
-    char port[sizeof "-2147483648"];
-    (void)snprintf(port, sizeof port, "%d", address->port);
-    const char *host = *address->host ? address->host : NULL;
-    struct addrinfo *found = NULL;
-    int failure = getaddrinfo(host, port, &hints, &found);
-    if (failure || !found)
-        return lw_error_new(LW_ERROR_BAD_INPUT, "cannot listen on %s: %s", as_given,
-                            gai_strerror(failure));
-
-    const struct addrinfo *preferred = found;
-    while (preferred && preferred->ai_family != (host ? AF_INET : AF_INET6))
-        preferred = preferred->ai_next;
-    *out = listen_at(preferred ? preferred : found);
-    if (*out < 0 && errno == EAFNOSUPPORT)
-        *out = listen_at(found);
-    lw_error *err = *out < 0 ? error_from_errno(errno, "cannot listen on %s", as_given) : NULL;
-    freeaddrinfo(found);
-    return err;
-}
-
 /* Turns an IPv4 address in IPv6's clothing into a plain one. */
 static socket_address unmapped(socket_address address) {
     if (address.any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address.v6.sin6_addr))
@@ -148,7 +94,7 @@ lw_error *http_server_bind(http_server **out, const char *address) {
     http_server *self = ALLOC(http_server);
     lw_error *err = url_split_address(&self->address, address, URL_PORT_REQUIRED);
     if (!err)
-        err = open_listener(&self->socket, &self->address, address);
+        err = listener_open(&self->socket, address);
     if (err) {
         alloc_free(self);
         return err;

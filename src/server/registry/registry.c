@@ -1,10 +1,12 @@
 #include "registry/registry.h"
 
 #include "alloc.h"
+#include "auth/account_token.h"
 #include "auth/policy.h"
 #include "registry/bootstrap.h"
 #include "registry/keeper.h"
 #include "registry/kinds/kinds.h"
+#include "registry/kinds/service.h"
 
 enum {
     FUTURE_REVISION_PATIENCE_MS = 3000,
@@ -65,14 +67,22 @@ static policy *index_roles(registry *self) {
 }
 
 lw_error *registry_open(registry **out, const registry_options *options) {
+    lw_error *err =
+        options->service_network ? service_check_network(options->service_network) : NULL;
+    if (err)
+        return err;
     registry *self = ALLOC(registry);
     self->options = *options;
+    if (!options->token_issuer)
+        self->options.token_issuer = USUAL_TOKEN_ISSUER;
+    if (!options->service_network)
+        self->options.service_network = USUAL_SERVICE_NETWORK;
     self->catalog = catalog_new();
     self->builtins = alloc_zeroed(builtin_resource_count, sizeof *self->builtins);
     key_locks_init(&self->locks);
     list_init(&self->keepers);
 
-    lw_error *err = serve_builtins(self);
+    err = serve_builtins(self);
     self->policy = index_roles(self);
     if (!err)
         err = bootstrap(self);

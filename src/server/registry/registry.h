@@ -20,6 +20,8 @@ typedef struct registry_options {
     int64_t event_lifetime_seconds;
     const struct token_file *tokens; /* may be NULL */
     struct signer *signer;           /* of service account tokens */
+    const char *token_issuer; /* and the audience that the API itself is; NULL for the usual one */
+    const char *service_network; /* an IPv4 CIDR; NULL for the usual one */
 } registry_options;
 
 typedef struct serving serving;

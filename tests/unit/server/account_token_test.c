@@ -30,6 +30,7 @@ static void begin(scene *self) {
     self->order = (token_order){
         .account = add_object(self, "serviceaccounts", "robot"),
         .audiences = json_build(&self->arena, "['api']"),
+        .issuer = USUAL_TOKEN_ISSUER,
         .id = "7",
         .issued = ISSUED,
         .lifetime_seconds = LIFETIME,
@@ -64,7 +65,8 @@ static lw_error *present(scene *self, const char *token, int64_t now) {
     const json *claims = signer_verify(self->signer, &self->arena, token);
     assert_non_null(claims);
     user holder = {0};
-    lw_error *err = account_token_accept(&holder, claims, &(token_check){now, find, self->objects});
+    lw_error *err = account_token_accept(
+        &holder, claims, &(token_check){now, find, self->objects, USUAL_TOKEN_ISSUER});
     if (!err)
         assert_string_equal(holder.name, "system:serviceaccount:shop:robot");
     return err;

@@ -211,7 +211,8 @@ static void list_fixtures(json *objects, const registry *registry) {
                            "provider: 'kubernetes'}}, spec: {clusterIP: %s, ipFamilyPolicy: "
                            "'SingleStack', ports: [{name: 'https', port: 443, targetPort: %d}]}}",
                            API_SERVICE_NAMESPACE, API_SERVICE_NAME,
-                           service_first_address(objects->arena), registry->options.port));
+                           service_first_address(objects->arena, registry),
+                           registry->options.port));
 }
 
 /* The server's own Service comes back when it is deleted. */

@@ -4,7 +4,7 @@
 #include "registry/rules.h"
 
 /* Every cluster IP is in this network. Its first address is the Service `kubernetes`. */
-#define SERVICE_NETWORK "10.0.0.0/16"
+#define USUAL_SERVICE_NETWORK "10.0.0.0/16"
 #define SERVICE_FAMILY "IPv4"
 #define API_SERVICE_NAMESPACE "default"
 #define API_SERVICE_NAME "kubernetes"
@@ -48,4 +48,7 @@ void service_validate(causes *found, operation *op, const json *service, const j
 
 /* service_allocate.c */
 lw_error *service_claim(operation *op, json *service, const json *old);
-const char *service_first_address(arena *arena);
+const char *service_first_address(arena *arena, const registry *registry);
+
+/* Whether cluster IPs can be handed out from that CIDR. */
+lw_error *service_check_network(const char *text);

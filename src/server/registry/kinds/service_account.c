@@ -113,10 +113,11 @@ static lw_error *issue_token(json **out, operation *op, json *request) {
         err = check_request(op, request, account);
 
     json *audiences = json_get(spec, "audiences");
+    const char *issuer = op->registry->options.token_issuer;
     token_order order = {
         .account = account,
-        .audiences =
-            json_count(audiences) ? audiences : json_build(op->arena, "[%s]", TOKEN_ISSUER),
+        .issuer = issuer,
+        .audiences = json_count(audiences) ? audiences : json_build(op->arena, "[%s]", issuer),
         .id = new_uid(op->arena),
         .issued = clock_unix_us() / MICROSECONDS_PER_SECOND,
         .lifetime_seconds = json_integer_at(spec, "expirationSeconds", 0),

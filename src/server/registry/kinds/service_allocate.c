@@ -11,41 +11,53 @@ enum {
     /* The lowest values are handed out last, so that those who ask for one find it free. */
     LOW_NODE_PORTS = 86,
     LOW_ADDRESSES = 256,
+    LOW_SHARE = 16, /* of a small network, a sixteenth */
+    SHORTEST_PREFIX = 8,
+    LONGEST_PREFIX = 29,
     MOST_GUESSES = 4,
 };
 
 typedef struct pool {
     const char *prefix;
+    uint32_t first;
     uint32_t size;
     uint32_t low;
-    const char *(*value_at)(arena *arena, uint32_t index);
+    const char *(*spell)(arena *arena, uint32_t value);
     json *taken; /* the claims, once guessing has failed; otherwise NULL */
 } pool;
 
-static network service_network(void) {
+lw_error *service_check_network(const char *text) {
     network range;
-    network_parse(&range, SERVICE_NETWORK);
+    if (!name_check_strict_network(text) && network_parse(&range, text) &&
+        range.bits == IPV4_BITS && range.prefix >= SHORTEST_PREFIX &&
+        range.prefix <= LONGEST_PREFIX)
+        return NULL;
+    return lw_error_new(LW_ERROR_BAD_INPUT,
+                        "the Services' network \"%s\" must be an IPv4 CIDR from /%d to /%d", text,
+                        SHORTEST_PREFIX, LONGEST_PREFIX);
+}
+
+static network service_network(const registry *registry) {
+    network range;
+    network_parse(&range, registry->options.service_network);
     return range;
 }
 
-const char *service_first_address(arena *arena) {
-    network range = service_network();
+const char *service_first_address(arena *arena, const registry *registry) {
+    network range = service_network(registry);
     return ipv4_text(arena, ipv4_number(&range) + 1);
 }
 
-/* The pool leaves out the network's own address, the first, and the broadcast address. */
-static const char *address_at(arena *arena, uint32_t index) {
-    network range = service_network();
-    return ipv4_text(arena, ipv4_number(&range) + 2 + index);
+/* It leaves out the network's own address, the first, and the broadcast address. */
+static pool address_pool(const registry *registry) {
+    network range = service_network(registry);
+    uint32_t all = UINT32_C(1) << (IPV4_BITS - range.prefix);
+    uint32_t low = all / LOW_SHARE < LOW_ADDRESSES ? all / LOW_SHARE : LOW_ADDRESSES;
+    return (pool){ADDRESS_PREFIX, ipv4_number(&range) + 2, all - 3, low, ipv4_text};
 }
 
-static pool address_pool(void) {
-    uint32_t size = (UINT32_C(1) << (IPV4_BITS - service_network().prefix)) - 3;
-    return (pool){ADDRESS_PREFIX, size, LOW_ADDRESSES, address_at};
-}
-
-static const char *port_at(arena *arena, uint32_t index) {
-    return arena_printf(arena, "%u", FIRST_NODE_PORT + index);
+static const char *port_text(arena *arena, uint32_t port) {
+    return arena_printf(arena, "%u", port);
 }
 
 static uint32_t random_index(const operation *op, uint32_t bound) {
@@ -57,7 +69,7 @@ static uint32_t random_index(const operation *op, uint32_t bound) {
 
 static lw_error *claim_at(const char **out, operation *op, const pool *from, uint32_t index) {
     arena scratch = {0};
-    const char *value = from->value_at(&scratch, index);
+    const char *value = from->spell(&scratch, from->first + index);
     const char *key = arena_printf(&scratch, "%s%s", from->prefix, value);
     bool is_won = false;
     lw_error *err = NULL;
@@ -97,7 +109,7 @@ static lw_error *refusal(const operation *op, const field_path *path, const json
 }
 
 static bool may_ask_for(const operation *op, const char *text) {
-    network range = service_network();
+    network range = service_network(op->registry);
     network address;
     if (!address_parse(&address, text) || !network_contains(&range, &address))
         return false;
@@ -105,14 +117,14 @@ static bool may_ask_for(const operation *op, const char *text) {
     if (offset == 1)
         return text_equal(op->namespace, API_SERVICE_NAMESPACE) &&
                text_equal(op->name, API_SERVICE_NAME);
-    return offset > 1 && offset - 2 < address_pool().size;
+    return offset > 1 && offset - 2 < address_pool(op->registry).size;
 }
 
 static lw_error *claim_address(operation *op, json *spec) {
     const field_path *path = PATH_FIELD(NULL, "spec.clusterIPs");
     const char *address = json_text_at(spec, "clusterIP");
     if (!*address) {
-        pool addresses = address_pool();
+        pool addresses = address_pool(op->registry);
         lw_error *err = claim_any(&address, op, &addresses, "serviceIP");
         json_set_text(spec, "clusterIP", address);
         json_set(spec, "clusterIPs", json_build(op->arena, "[%s]", address));
@@ -120,7 +132,9 @@ static lw_error *claim_address(operation *op, json *spec) {
     }
     if (!may_ask_for(op, address))
         return refusal(op, path, json_get(spec, "clusterIPs"),
-                       "failed to allocate IP: it is reserved, or not in " SERVICE_NETWORK);
+                       arena_printf(op->arena,
+                                    "failed to allocate IP: it is reserved, or not in %s",
+                                    op->registry->options.service_network));
 
     bool is_won = false;
     lw_error *err = claim_try(&is_won, op, claim_on_address(op->arena, spec));
@@ -211,7 +225,7 @@ lw_error *service_claim(operation *op, json *service, const json *old) {
         service_release(op, NULL);
     op->claims = json_new_object(op->arena);
 
-    pool ports = {PORT_PREFIX, NODE_PORT_COUNT, LOW_NODE_PORTS, port_at};
+    pool ports = {PORT_PREFIX, FIRST_NODE_PORT, NODE_PORT_COUNT, LOW_NODE_PORTS, port_text};
     lw_error *err = NULL;
     if (!service_is(spec, "ExternalName") && !service_is_headless(spec) &&
         !json_has(old, "spec.clusterIP"))

@@ -1,4 +1,4 @@
-/* IPAddresses and ServiceCIDRs. Addresses come from SERVICE_NETWORK alone. */
+/* IPAddresses and ServiceCIDRs. Addresses come from the registry's one network alone. */
 #include "log.h"
 #include "registry/kinds/addresses.h"
 #include "registry/kinds/cells.h"
@@ -49,9 +49,9 @@ const kind_rules ip_address_rules = {
 };
 
 static void prepare_range(operation *op, json *range, const json *old) {
-    if (!old && !json_contains_text(json_at(range, "spec.cidrs"), SERVICE_NETWORK))
-        operation_warn(op, "listwatch stores this ServiceCIDR but allocates only from %s",
-                       SERVICE_NETWORK);
+    const char *served = op->registry->options.service_network;
+    if (!old && !json_contains_text(json_at(range, "spec.cidrs"), served))
+        operation_warn(op, "listwatch stores this ServiceCIDR but allocates only from %s", served);
 }
 
 static void validate_range(causes *found, operation *op, const json *range, const json *old) {
@@ -79,13 +79,12 @@ static void fill_range_row(json *cells, const json *range, const resource *self)
 }
 
 static void list_ranges(json *objects, const registry *registry) {
-    (void)registry;
     json_append(objects, json_build(objects->arena,
                                     "{metadata: {name: 'kubernetes'}, spec: {cidrs: [%s]}, status: "
                                     "{conditions: [{type: 'Ready', status: 'True', reason: '', "
                                     "message: 'Kubernetes default Service CIDR is ready', "
                                     "lastTransitionTime: %j}]}}",
-                                    SERVICE_NETWORK, json_now(objects->arena)));
+                                    registry->options.service_network, json_now(objects->arena)));
 }
 
 const kind_rules service_cidr_rules = {
