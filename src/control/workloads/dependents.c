@@ -190,11 +190,12 @@ static lw_error *settle(claim *self, const lw_snapshot *owned) {
     if (!err)
         err = lw_informer_lookup(&orphans, self->ownership->dependents, ORPHANS_BY_LABEL,
                                  demanded_label(self->owner).text);
-    self->moves = (const lw_object **)calloc(
-        lw_snapshot_count(owned) + lw_snapshot_count(orphans) + 1, sizeof *self->moves);
-    if (!err && !self->moves)
-        err = out_of_memory();
     if (!err) {
+        size_t room = lw_snapshot_count(owned) + lw_snapshot_count(orphans) + 1;
+        self->moves = (const lw_object **)calloc(room, sizeof *self->moves);
+        err = self->moves ? NULL : out_of_memory();
+    }
+    if (self->moves) {
         find_moves(self, owned, true);
         find_moves(self, orphans, false);
     }

@@ -104,6 +104,7 @@ class HttpProxy(_Proxy):
     def __init__(self, cluster: Cluster, seed: int, faults: Sequence[str | None]) -> None:
         super().__init__(cluster, _HttpHandler, seed, faults)
         self.method = "GET"
+        self.most_bytes = 3000  # of the answer to a GET, before its fault strikes
         self.queries: list[dict[str, str]] = []
 
 
@@ -168,7 +169,7 @@ class _HttpHandler(http.server.BaseHTTPRequestHandler):
             connection.request(self.command, path, self.body or None, headers)
             answer = connection.getresponse()
             self.begin(answer.status, answer.headers["Content-Type"])
-            most = 3000 if self.command == "GET" else 100
+            most = self.server.most_bytes if self.command == "GET" else 100
             breaks = fault not in (None, "lag", "ignore")
             allowance = self.server.random.randrange(most) if breaks else 1 << 60
             while not self.server.closed.is_set() and (line := answer.readline()):
