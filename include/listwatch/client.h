@@ -47,6 +47,9 @@ typedef struct lw_client_options {
     /* Gets each warning of the server, on the thread whose request drew it. */
     void (*on_warning)(const char *text, void *argument);
     void *argument;
+
+    /* A URL in place of the cluster's own, to reach one replica. The credentials stay. */
+    const char *server;
 } lw_client_options;
 
 /* Reads the configuration. It connects when first used. */

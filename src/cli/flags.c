@@ -23,6 +23,12 @@ static const char *assign(const flag *target, const char *value) {
         return duration_parse(value, target->milliseconds) ? NULL : "a duration such as 90s or 5m";
     if (target->byte_count)
         return size_parse(value, target->byte_count) ? NULL : "a size such as 64Mi";
+    if (target->list) {
+        buffer_printf(target->list, "%s%s", target->list->length > 0 ? "," : "", value);
+        bool has_empty_item =
+            !*value || *value == ',' || strstr(value, ",,") || text_ends_with(value, ",");
+        return has_empty_item ? "a list with no empty item" : NULL;
+    }
     *target->text = value;
     return NULL;
 }

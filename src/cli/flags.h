@@ -2,7 +2,7 @@
  * --switch=false, before or after the other words. */
 #pragma once
 
-#include "text.h"
+#include "buffer.h"
 
 /* Exactly one of the targets is set. What it holds beforehand is the default. */
 typedef struct flag {
@@ -13,6 +13,7 @@ typedef struct flag {
 
     bool *on;
     const char **text;
+    buffer *list;          /* A,B,C; the flag may be repeated. The caller frees it */
     int64_t *number;       /* not negative */
     int64_t *milliseconds; /* from 90s, 5m, 1h30m */
     int64_t *byte_count;   /* from 4096, 64Mi, 1GiB, 500MB */

@@ -22,6 +22,7 @@ static const command commands[] = {
     {"controllers", "run the controllers, for any cluster", command_controllers},
     {"store", "show, maintain, back up and restore the store", command_store},
     {"watch", "print a resource's objects, then each change", command_watch},
+    {"verify", "check that any cluster keeps the promises of list and watch", command_verify},
     {"version", "print the version", command_version},
     {"help", "print this, or the help of a command", command_help},
 };

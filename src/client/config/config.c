@@ -96,11 +96,14 @@ static lw_error *read_pod_namespace(config *self, const char *path) {
     return err;
 }
 
-static lw_error *load_from_pod(config *self, const char *host, const char *port,
-                               const char *folder) {
+static lw_error *load_from_pod(config *self, const char *host, const char *port, const char *folder,
+                               const char *url) {
     arena *arena = &self->arena;
-    const char *url = strchr(host, ':') ? arena_printf(arena, "https://[%s]:%s", host, port)
-                                        : arena_printf(arena, "https://%s:%s", host, port);
+    if (text_is_empty(url))
+        url = strchr(host, ':') ? arena_printf(arena, "https://[%s]:%s", host, port)
+                                : arena_printf(arena, "https://%s:%s", host, port);
+    else if (!text_starts_with(url, "https://"))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "a pod's token goes only to an https:// server");
     const char *namespace_path = arena_printf(arena, "%s/namespace", folder);
     self->sources[SOURCE_TOKEN].path = arena_printf(arena, "%s/token", folder);
     self->sources[SOURCE_AUTHORITY].path = arena_printf(arena, "%s/ca.crt", folder);
@@ -114,6 +117,12 @@ static lw_error *load_from_pod(config *self, const char *host, const char *port,
                          "the in-cluster configuration");
 }
 
+static void replace_server(json *merged, const char *context_name, const char *url) {
+    const json *context = json_get(json_get(merged, "contexts"), context_name);
+    json *cluster = json_get(json_get(merged, "clusters"), json_text_at(context, "value.cluster"));
+    json_set_text(json_get(cluster, "value"), "server", url);
+}
+
 static lw_error *load(config *self, const lw_client_options *options, const char *account_folder) {
     const char *places = NULL;
     json *merged = json_new_object(&self->arena);
@@ -125,6 +134,8 @@ static lw_error *load(config *self, const lw_client_options *options, const char
                                                        : options->context;
     if (*name && !json_get(json_get(merged, "contexts"), name))
         return lw_error_new(LW_ERROR_BAD_INPUT, "there is no context \"%s\" in %s", name, places);
+    if (*name && !text_is_empty(options->server))
+        replace_server(merged, name, options->server);
     if (*name)
         return kubeconfig_select(self, merged, name);
 
@@ -132,7 +143,7 @@ static lw_error *load(config *self, const lw_client_options *options, const char
     const char *port = getenv("KUBERNETES_SERVICE_PORT");
     bool is_explicit = !text_is_empty(options->kubeconfig) || options->kubeconfig_text;
     if (!is_explicit && !text_is_empty(host) && !text_is_empty(port))
-        return load_from_pod(self, host, port, account_folder);
+        return load_from_pod(self, host, port, account_folder, options->server);
     if (is_explicit || json_count(json_get(merged, "contexts")) > 0)
         return lw_error_new(LW_ERROR_BAD_INPUT, "no current-context is set in %s", places);
     return lw_error_new(LW_ERROR_BAD_INPUT,

@@ -33,7 +33,7 @@ static lw_error *apply_defaults(lw_client *self) {
             (int)fmin(ceil(options->requests_per_second * DEFAULT_BURST_SECONDS), INT32_MAX);
 
     arena *arena = &self->config.arena;
-    options->kubeconfig = options->kubeconfig_text = options->context = NULL;
+    options->kubeconfig = options->kubeconfig_text = options->context = options->server = NULL;
     options->user_agent = text_is_empty(options->user_agent)
                               ? arena_printf(arena, "%s/unknown listwatch/%s",
                                              program_invocation_short_name, LISTWATCH_VERSION)

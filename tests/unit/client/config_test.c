@@ -100,6 +100,26 @@ TEST(a_pod_is_the_last_resort) {
     assert_string_equal(loaded.namespace_name, "default");
 }
 
+TEST(another_server_keeps_the_credentials) {
+    lw_client_options options = {
+        .kubeconfig_text = CONTEXT CLUSTER("") USER("token: secret"),
+        .server = "https://b.test:6443",
+    };
+    assert_ok(load(options));
+    assert_string_equal(loaded.url, "https://b.test:6443");
+    assert_string_equal(loaded.tls_server_name, "b.test");
+    assert_true(bytes_equal(loaded.sources[SOURCE_TOKEN].data, bytes_of("secret")));
+
+    options.kubeconfig_text = NULL;
+    setenv("KUBECONFIG", "absent", 1);
+    setenv("KUBERNETES_SERVICE_HOST", "a.test", 1);
+    setenv("KUBERNETES_SERVICE_PORT", "443", 1);
+    assert_ok(load(options));
+    assert_string_equal(loaded.url, "https://b.test:6443");
+    options.server = "http://b.test";
+    assert_error(load(options), LW_ERROR_BAD_INPUT, "only to an https:// server");
+}
+
 TEST(a_password_in_the_url_is_used_but_not_shown) {
     assert_ok(load_text(CONTEXT CLUSTER("server: 'https://a:b@a.test/'") USER("token: c")));
     assert_string_equal(loaded.url, "https://a.test");
@@ -225,6 +245,7 @@ int main(void) {
         cmocka_unit_test_setup(the_first_file_to_define_a_name_wins_and_paths_are_relative_to_it,
                                clear_environment),
         cmocka_unit_test_setup(a_pod_is_the_last_resort, clear_environment),
+        cmocka_unit_test_setup(another_server_keeps_the_credentials, clear_environment),
         cmocka_unit_test_setup(a_password_in_the_url_is_used_but_not_shown, clear_environment),
         cmocka_unit_test_setup(faults_are_named, clear_environment),
         cmocka_unit_test_setup(no_proxy_is_read_as_go_reads_it, clear_environment),
