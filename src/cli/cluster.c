@@ -1,7 +1,5 @@
 #include "cluster.h"
 
-#include "buffer.h"
-
 #include <stdio.h>
 
 static lw_client_options chosen = {
@@ -27,4 +25,16 @@ static void print_warning(const char *text, void *argument) {
 lw_error *cluster_connect(lw_client **out) {
     chosen.on_warning = print_warning;
     return lw_client_new(out, &chosen);
+}
+
+const char *cluster_namespace(const lw_client *client, const char *given) {
+    return text_is_empty(given) ? lw_client_namespace(client) : given;
+}
+
+void cluster_select_name(buffer *out, const char *name) {
+    if (!name)
+        return;
+    buffer_append_text(out, "metadata.name=");
+    for (const char *at = name; *at; at++)
+        buffer_printf(out, "%s%c", strchr("\\,=", *at) ? "\\" : "", *at);
 }

@@ -1,6 +1,7 @@
 /* How every client subcommand finds its cluster. */
 #pragma once
 
+#include "buffer.h"
 #include "flags.h"
 
 #include <listwatch/client.h>
@@ -10,3 +11,9 @@ extern const flag cluster_flags[];
 
 /* A client for what those flags chose. The server's warnings go to standard error. */
 lw_error *cluster_connect(lw_client **out);
+
+/* What -n gave, or else the context's. */
+const char *cluster_namespace(const lw_client *client, const char *given);
+
+/* Appends the field selector for one name; nothing for NULL. */
+void cluster_select_name(buffer *out, const char *name);

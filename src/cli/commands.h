@@ -15,6 +15,9 @@ int command_scheduler(int argc, char **argv);
 int command_controllers(int argc, char **argv);
 int command_store(int argc, char **argv);
 int command_watch(int argc, char **argv);
+int command_history(int argc, char **argv);
+int command_trace(int argc, char **argv);
+int command_watchers(int argc, char **argv);
 int command_verify(int argc, char **argv);
 
 /* Prints and frees `err`, and returns EXIT_FAILED; or EXIT_DONE for NULL. */

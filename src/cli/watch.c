@@ -3,14 +3,12 @@
 #include "cluster.h"
 #include "commands.h"
 #include "errors.h"
+#include "foreground.h"
 #include "watch_lines.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
@@ -27,32 +25,13 @@ typedef struct watch {
     const char *format;
     bool all_namespaces;
 
+    lw_context *ctx;
     lw_informer *informer;
     watch_lines lines;
     buffer output;
     atomic_bool has_synced;
     _Atomic(lw_error *) fatal_error;
 } watch;
-
-/* The signal handler's. */
-static lw_context *running;
-static int stop_descriptor;
-
-static void stop(int signal_number) {
-    (void)signal_number;
-    int saved_errno = errno;
-    lw_context_cancel(running);
-    eventfd_write(stop_descriptor, 1);
-    errno = saved_errno;
-}
-
-/* Without SA_RESTART, so that a signal also ends a write that waits for the reader. */
-static void handle_signals(void (*handler)(int)) {
-    const struct sigaction action = {.sa_handler = handler};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-}
 
 /* What the server refuses from the start, it would refuse for ever. */
 static bool is_hopeless(const lw_error *err) {
@@ -68,14 +47,14 @@ static void on_error(const lw_error *err, void *argument) {
         return;
     }
     lw_error_free(atomic_exchange(&self->fatal_error, error_copy(err)));
-    stop(0);
+    foreground_stop();
 }
 
 /* Waits a moment for the first list, so that its lines are aligned with each other. */
 static void fit_columns(watch *self) {
     lw_context *ctx = NULL;
     lw_snapshot *objects = NULL;
-    lw_error_free(lw_context_with_timeout(&ctx, running, FIT_PATIENCE_MS));
+    lw_error_free(lw_context_with_timeout(&ctx, self->ctx, FIT_PATIENCE_MS));
     lw_error_free(lw_informer_wait_for_sync(ctx, self->informer));
     lw_error_free(lw_informer_list(&objects, self->informer));
     for (size_t i = 0; i < lw_snapshot_count(objects); i++)
@@ -104,45 +83,25 @@ static void on_change(const lw_change *change, void *argument) {
     watch_lines_write(&self->output, &self->lines, change);
 }
 
-static lw_error *flush(buffer *output) {
-    for (size_t done = 0; done < output->length && !lw_context_is_done(running);) {
-        ssize_t written = write(STDOUT_FILENO, output->data + done, output->length - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        else if (errno == EPIPE)
-            stop(0);
-        else if (errno != EINTR)
-            return error_from_errno(errno, "cannot write the output");
-    }
-    output->length = 0;
-    return NULL;
-}
-
 static lw_error *print_changes(watch *self, lw_handler *handler) {
     struct pollfd sources[] = {
         {.fd = STDOUT_FILENO}, /* hears only that the reader has gone */
-        {.fd = stop_descriptor, .events = POLLIN},
+        {.fd = foreground_stop_descriptor(), .events = POLLIN},
         {.fd = lw_handler_descriptor(handler), .events = POLLIN},
     };
     lw_error *err = NULL;
-    while (!err && !lw_context_is_done(running) && !sources[0].revents) {
+    while (!err && !lw_context_is_done(self->ctx) && !sources[0].revents) {
         if (poll(sources, COUNT_OF(sources), -1) < 0 && errno != EINTR)
             return error_from_errno(errno, "cannot wait for changes");
         lw_handler_dispatch(handler, CHANGES_PER_WRITE);
         self->has_synced = lw_informer_has_synced(self->informer);
-        err = flush(&self->output);
+        err = foreground_flush(&self->output);
     }
     return err;
 }
 
 static void write_field_selector(buffer *out, const watch *self) {
-    if (self->name) {
-        buffer_append_text(out, "metadata.name=");
-        for (const char *at = self->name; *at; at++)
-            buffer_printf(out, "%s%c", strchr("\\,=", *at) ? "\\" : "", *at);
-    }
+    cluster_select_name(out, self->name);
     if (!text_is_empty(self->field_selector))
         buffer_printf(out, "%s%s", self->name ? "," : "", self->field_selector);
 }
@@ -150,32 +109,27 @@ static void write_field_selector(buffer *out, const watch *self) {
 static lw_error *start_informer(watch *self, lw_client *client) {
     buffer fields = {0};
     write_field_selector(&fields, self);
-    const char *namespace_name =
-        text_is_empty(self->namespace_name) ? lw_client_namespace(client) : self->namespace_name;
     const lw_informer_options options = {
         .size = sizeof options,
-        .namespace_name = self->all_namespaces ? NULL : namespace_name,
+        .namespace_name =
+            self->all_namespaces ? NULL : cluster_namespace(client, self->namespace_name),
         .label_selector = self->label_selector,
         .field_selector = buffer_text(&fields),
         .on_error = on_error,
         .argument = self,
     };
-    lw_error *err = lw_informer_new(&self->informer, running, client, self->resource, &options);
+    lw_error *err = lw_informer_new(&self->informer, self->ctx, client, self->resource, &options);
     buffer_free(&fields);
     return err;
 }
 
-static lw_error *run(watch *self) {
-    if ((stop_descriptor = eventfd(0, EFD_CLOEXEC)) < 0)
-        return error_from_errno(errno, "cannot make a descriptor");
-    lw_error *err = lw_context_new(&running, NULL);
-    handle_signals(stop);
-
+static lw_error *run(lw_context *ctx, void *argument) {
+    watch *self = argument;
+    self->ctx = ctx;
     lw_client *client = NULL;
     lw_handler *handler = NULL;
     const lw_handler_options polled = {.size = sizeof polled, .is_polled = true};
-    if (!err)
-        err = cluster_connect(&client);
+    lw_error *err = cluster_connect(&client);
     if (!err)
         err = start_informer(self, client);
     if (!err)
@@ -186,14 +140,6 @@ static lw_error *run(watch *self) {
     lw_informer_unref(self->informer);
     lw_client_free(client);
     buffer_free(&self->output);
-
-    handle_signals(SIG_IGN);
-    if (lw_context_is_done(running)) {
-        lw_error_free(err);
-        err = self->fatal_error;
-    }
-    lw_context_free(running);
-    close(stop_descriptor);
     return err;
 }
 
@@ -209,6 +155,9 @@ int command_watch(int argc, char **argv) {
          .text = &self.field_selector},
         {"output", 'o', "FORMAT", "json: one event a line, with the whole object",
          .text = &self.format},
+        {"diff", 0, NULL, "show each change's old and new values", .on = &self.lines.shows_diffs},
+        {"show-secrets", 0, NULL, "do not mask a Secret's values in diffs",
+         .on = &self.lines.shows_secrets},
         {0},
     };
     command_line line = {
@@ -227,12 +176,15 @@ int command_watch(int argc, char **argv) {
     if (self.format && !text_equal(self.format, "json"))
         return usage_error("watch", "unknown output format \"%s\": there is only json",
                            self.format);
+    if (self.format && self.lines.shows_diffs)
+        return usage_error("watch", "--diff cannot go with -o json");
+    if (self.lines.shows_secrets && !self.lines.shows_diffs)
+        return usage_error("watch", "--show-secrets needs --diff");
 
     self.resource = line.words[0];
     self.name = line.word_count > 1 ? line.words[1] : NULL;
     if (self.name && !*self.name)
         return usage_error("watch", "the name is empty");
-    self.lines.has_colour = isatty(STDOUT_FILENO) && text_is_empty(getenv("NO_COLOR")) &&
-                            !text_equal(getenv("TERM"), "dumb");
-    return exit_status_of(run(&self));
+    lw_error *err = foreground_run(run, &self);
+    return exit_status_of(err ? err : self.fatal_error);
 }

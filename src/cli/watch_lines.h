@@ -7,7 +7,8 @@
 
 /* A column widens when it must, and never narrows. */
 typedef struct watch_lines {
-    bool has_colour;
+    bool shows_diffs; /* below each line, in place of its last column */
+    bool shows_secrets;
     bool shows_namespace;
     bool has_heading;
     size_t namespace_width;

@@ -1,0 +1,201 @@
+/* listwatch watchers: who watches what and how far behind, and who should be watching. */
+#include "clock.h"
+#include "cluster.h"
+#include "commands.h"
+#include "foreground.h"
+#include "insight_client.h"
+#include "terminal.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct watchers {
+    const char *resource;
+    const char *namespace_name;
+    const char *format;
+    const resource_info *resolved;
+    arena arena;
+    buffer output;
+} watchers;
+
+/* Whoever reads all namespaces reads the chosen one too. */
+static bool is_chosen(const watchers *self, const json *entry) {
+    const resource_info *resource = self->resolved;
+    if (resource && !(text_equal(json_text_at(entry, "group"), resource->group) &&
+                      text_equal(json_text_at(entry, "resource"), resource->plural)))
+        return false;
+    return text_is_empty(self->namespace_name) ||
+           text_is_one_of(json_text_at(entry, "namespace"), TEXT_LIST("", self->namespace_name));
+}
+
+/* The worst come first. */
+static int compare_entries(const void *first, const void *second) {
+    const json *a = *(const json *const *)first;
+    const json *b = *(const json *const *)second;
+    EACH_TEXT(key, TEXT_LIST("behindEvents", "requests")) {
+        if (json_integer_at(a, *key, 0) != json_integer_at(b, *key, 0))
+            return json_integer_at(a, *key, 0) > json_integer_at(b, *key, 0) ? -1 : 1;
+    }
+    EACH_TEXT(key, TEXT_LIST("resource", "group", "namespace", "agent", "fieldSelector")) {
+        int order = strcmp(json_text_at(a, *key), json_text_at(b, *key));
+        if (order != 0)
+            return order;
+    }
+    return json_integer_at(a, "id", 0) < json_integer_at(b, "id", 0) ? -1 : 1;
+}
+
+static json *choose(watchers *self, const json *entries) {
+    json *chosen = json_new_array(&self->arena);
+    JSON_EACH_ITEM(entry, entries) {
+        if (is_chosen(self, entry))
+            json_append(chosen, entry);
+    }
+    if (json_count(chosen) > 1)
+        qsort(chosen->items, json_count(chosen), sizeof *chosen->items, compare_entries);
+    return chosen;
+}
+
+static json *styled(arena *arena, style style, const char *text) {
+    return json_build(arena, "[%s, %d]", text, (int)style);
+}
+
+static const char *number_at(arena *arena, const json *entry, const char *key) {
+    return arena_printf(arena, "%" PRId64, json_integer_at(entry, key, 0));
+}
+
+static const char *milliseconds_at(arena *arena, const json *entry, const char *key) {
+    int64_t milliseconds = json_integer_at(entry, key, 0);
+    return milliseconds > 0 && milliseconds < INT64_MAX / MICROSECONDS_PER_MILLISECOND
+               ? terminal_duration(arena, milliseconds * MICROSECONDS_PER_MILLISECOND)
+               : "0ms";
+}
+
+#define INTEREST_HEADINGS "'RESOURCE', 'NAMESPACE', 'SELECTOR', 'USER', 'AGENT'"
+
+/* The start of a row, under INTEREST_HEADINGS. */
+static json *describe_interest(arena *arena, const json *entry) {
+    const char *name = json_text_at(entry, "name");
+    const char *namespace_name = json_text_at(entry, "namespace");
+    const char *labels = json_text_at(entry, "labelSelector");
+    const char *fields = json_text_at(entry, "fieldSelector");
+    return json_build(
+        arena, "[%s, %j, %s, %s, %j]",
+        arena_printf(arena, "%s%s%s", insight_resource_name(arena, entry), *name ? "/" : "", name),
+        *namespace_name ? json_new_text(arena, namespace_name) : styled(arena, STYLE_FAINT, "*"),
+        arena_printf(arena, "%s%s%s", labels, *labels && *fields ? " " : "", fields),
+        json_text_at(entry, "user"),
+        styled(arena, STYLE_CYAN, insight_short_agent(arena, json_text_at(entry, "agent"))));
+}
+
+static json *describe_lag(arena *arena, const json *entry) {
+    const char *state = json_text_at(entry, "state");
+    if (text_equal(state, "current"))
+        return styled(arena, STYLE_GREEN, "no");
+    int64_t events = json_integer_at(entry, "behindEvents", 0);
+    int64_t waited_us = json_integer_at(entry, "behindMicroseconds", 0);
+    bool is_listing = text_equal(state, "listing");
+    if (events == 0)
+        return styled(arena, STYLE_YELLOW, is_listing ? "still listing" : "reading history");
+    return styled(arena, waited_us >= MICROSECONDS_PER_SECOND ? STYLE_RED : STYLE_YELLOW,
+                  arena_printf(arena, "%s%s%" PRId64 " event%s, %s",
+                               is_listing ? "still listing; " : "",
+                               json_true_at(entry, "behindIsLowerBound") ? "at least " : "", events,
+                               events == 1 ? "" : "s", terminal_duration(arena, waited_us)));
+}
+
+static void print_watchers(buffer *out, arena *arena, const json *entries) {
+    if (json_count(entries) == 0) {
+        buffer_append_text(out, "Nobody is watching.\n");
+        return;
+    }
+    json *rows = json_build(arena, "[[" INTEREST_HEADINGS ", 'AGE', 'SENT', 'BEHIND']]");
+    JSON_EACH_ITEM(entry, entries) {
+        json *row = json_append(rows, describe_interest(arena, entry));
+        json_append(row, json_new_text(arena, milliseconds_at(arena, entry, "ageMilliseconds")));
+        json_append(row, json_new_text(arena, number_at(arena, entry, "sent")));
+        json_append(row, describe_lag(arena, entry));
+    }
+    terminal_table(out, rows);
+}
+
+static void print_repeaters(buffer *out, arena *arena, const json *entries) {
+    if (json_count(entries) == 0)
+        return;
+    buffer_append_text(out, "\nThese ask for the same thing over and over, where one watch would "
+                            "do:\n\n");
+    json *rows = json_build(arena, "[[" INTEREST_HEADINGS ", 'TIMES', 'LAST', 'HABIT']]");
+    JSON_EACH_ITEM(entry, entries) {
+        json *row = json_append(rows, describe_interest(arena, entry));
+        const char *last = milliseconds_at(arena, entry, "idleMilliseconds");
+        const char *interval = milliseconds_at(arena, entry, "intervalMilliseconds");
+        json_append(row, json_new_text(arena, number_at(arena, entry, "requests")));
+        json_append(row, json_new_text(arena, arena_printf(arena, "%s ago", last)));
+        json_append(row, styled(arena, STYLE_YELLOW,
+                                arena_printf(arena, "%s every %s", json_text_at(entry, "habit"),
+                                             interval)));
+    }
+    terminal_table(out, rows);
+}
+
+static void print_answer(watchers *self, json *answer) {
+    EACH_TEXT(key, TEXT_LIST("watchers", "repeaters"))
+        json_set(answer, *key, choose(self, json_get(answer, *key)));
+    if (self->format) {
+        json_write(&self->output, answer);
+        buffer_append_char(&self->output, '\n');
+        return;
+    }
+    print_watchers(&self->output, &self->arena, json_get(answer, "watchers"));
+    print_repeaters(&self->output, &self->arena, json_get(answer, "repeaters"));
+}
+
+static lw_error *run(lw_context *ctx, void *argument) {
+    watchers *self = argument;
+    lw_client *client = NULL;
+    json *answer = NULL;
+    lw_error *err = cluster_connect(&client);
+    if (!err && self->resource)
+        err = discovery_resolve(&self->resolved, ctx, client, self->resource);
+    if (!err)
+        err = insight_get(&answer, &self->arena, ctx, client, "watchers", &(insight_query){0});
+    if (!err) {
+        print_answer(self, answer);
+        err = foreground_flush(&self->output);
+    }
+    lw_client_free(client);
+    buffer_free(&self->output);
+    arena_free(&self->arena);
+    return err;
+}
+
+int command_watchers(int argc, char **argv) {
+    watchers self = {0};
+    bool all_namespaces = false;
+    const flag flags[] = {
+        {"namespace", 'n', "NAME", "only those who are not confined to another namespace",
+         .text = &self.namespace_name},
+        {"all-namespaces", 'A', NULL, "every namespace, which is the default",
+         .on = &all_namespaces},
+        {"output", 'o', "FORMAT", "json: every detail", .text = &self.format},
+        {0},
+    };
+    command_line line = {
+        .command = "watchers",
+        .arguments = "[RESOURCE]",
+        .about = "Print who watches what and how far behind they are, and who polls or relists "
+                 "instead.\nIt needs a listwatch server, and an administrator.",
+        .flags = flags,
+        .more_flags = cluster_flags,
+        .most_words = 1,
+    };
+    int status = flags_parse(&line, argc, argv);
+    if (status != FLAGS_PARSED)
+        return status;
+    if (self.format && !text_equal(self.format, "json"))
+        return usage_error("watchers", "unknown output format \"%s\": there is only json",
+                           self.format);
+    self.resource = line.word_count > 0 ? line.words[0] : NULL;
+    if (all_namespaces)
+        self.namespace_name = NULL;
+    return exit_status_of(foreground_run(run, &self));
+}
