@@ -1,5 +1,6 @@
 #include "control.h"
 #include "nodes/nodes.h"
+#include "scheduler/scheduler.h"
 #include "workloads/deployment.h"
 #include "workloads/replica_set.h"
 
@@ -10,6 +11,7 @@ const control_part control_controllers[] = {
 };
 
 const control_part control_schedulers[] = {
+    {"scheduler", scheduler_run},
     {0},
 };
 

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "control.h"
+
+control_function scheduler_run;
