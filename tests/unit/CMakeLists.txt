@@ -57,3 +57,14 @@ target_link_libraries(client_driver PRIVATE listwatch_client)
 # Lets them read through the typed accessors.
 add_executable(typed_driver ../outside/drivers/typed_driver.c)
 target_link_libraries(typed_driver PRIVATE listwatch::listwatch)
+
+# Lets them put a failing disk under the program, and look into the stores that it leaves.
+if(LISTWATCH_SERVER)
+  add_library(disk_shim MODULE ../outside/drivers/disk_shim.c)
+  set_target_properties(disk_shim PROPERTIES PREFIX "")
+  target_compile_options(disk_shim PRIVATE -fno-sanitize=all)
+  target_link_options(disk_shim PRIVATE -fno-sanitize=all)
+  target_link_libraries(disk_shim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  add_executable(store_driver ../outside/drivers/store_driver.c)
+  target_link_libraries(store_driver PRIVATE listwatch_server)
+endif()

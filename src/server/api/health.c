@@ -1,5 +1,6 @@
 /* /healthz, /livez, /readyz and /version. */
 #include "api/reply.h"
+#include "store/embedded.h"
 
 #include <sys/utsname.h>
 
@@ -19,6 +20,10 @@ typedef struct health_check {
 } health_check;
 
 static lw_error *check_store(const api *api) {
+    embedded_status status = {0};
+    lw_error_free(embedded_get_status(&status, api->registry->options.store)); /* etcd has none */
+    if (status.is_stopped)
+        return lw_error_new(LW_ERROR_SYSTEM, "the store takes no writes");
     return cache_catch_up(api->registry->options.cache, HEALTH_PATIENCE_MS);
 }
 

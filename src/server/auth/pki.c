@@ -112,6 +112,9 @@ static lw_error *load(pki *self, const char *folder) {
         if (!err && file_exists(each->certificate_path))
             err = load_certificate(each);
     }
+    /* The last start may have crashed between renaming a file and syncing that. */
+    if (!err)
+        err = file_sync_parent(self->credentials[AUTHORITY].key_path);
     return err || self->credentials[AUTHORITY].key ? err : file_sync_parent(folder);
 }
 

@@ -30,6 +30,7 @@ typedef struct embedded_status {
     int64_t commits; /* since it was opened, like the two below */
     int64_t writes;
     int64_t commit_us;
+    bool is_stopped; /* it takes no writes until it is opened again */
 } embedded_status;
 
 /* Suspends. */

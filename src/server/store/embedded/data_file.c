@@ -3,6 +3,7 @@
 #include "alloc.h"
 #include "errors.h"
 #include "file.h"
+#include "log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define DATA_NAME "data.mdb"
@@ -41,7 +43,7 @@ struct data_file {
     const char *name;        /* for messages: the path, if there is one */
     const char *destination; /* of a draft on disk */
     bool is_on_disk;
-    lw_error *failure; /* once set, nothing more is committed */
+    _Atomic(lw_error *) failure; /* once set, nothing more is committed */
 
     MDB_env *environment;
     MDB_dbi records;
@@ -75,7 +77,14 @@ static MDB_val slot_key(slot *room, int64_t revision, part part) {
 static lw_error *check(const data_file *self, int code, const char *verb) {
     if (code == MDB_SUCCESS)
         return NULL;
+    if (code == MDB_CORRUPTED || code == MDB_NOTFOUND || code == MDB_PAGE_NOTFOUND)
+        return lw_error_new(LW_ERROR_SYSTEM, "%s is damaged: %s", self->name, mdb_strerror(code));
     return lw_error_new(LW_ERROR_SYSTEM, "cannot %s %s: %s", verb, self->name, mdb_strerror(code));
+}
+
+/* Takes `cause`. If that is not NULL, it refuses every later commit. */
+static void stop(data_file *self, lw_error *cause) {
+    self->failure = lw_error_wrap(cause, "no write is taken until the server is restarted");
 }
 
 static lw_error *refuse(const data_file *self, const char *complaint) {
@@ -252,7 +261,7 @@ static void renew_views(data_file *self, size_t size, pthread_rwlock_t *readers)
     }
     if (code == MDB_SUCCESS)
         code = open_views(self);
-    self->failure = check(self, code, "map");
+    stop(self, check(self, code, "map"));
     if (readers)
         pthread_rwlock_unlock(readers);
 }
@@ -324,6 +333,25 @@ static lw_error *grow(data_file *self, const data_edit *edit, pthread_rwlock_t *
     return error_copy(self->failure);
 }
 
+static bool is_disk_full(const data_file *self) {
+    struct statvfs disk;
+    return fstatvfs(self->descriptor, &disk) == 0 && disk.f_blocks > 0 &&
+           disk.f_bavail * disk.f_frsize < SIZE_STEP;
+}
+
+/* A commit that fails before its root page is written leaves no trace, and the next writes every
+ * page that it needs anew, so it does not matter what a failed sync has dropped. After a failure on
+ * the root page nobody knows which root the disk has, and LMDB gives up. */
+static lw_error *fail_commit(data_file *self, int code) {
+    /* EIO is also what LMDB makes of a write that was cut short. */
+    lw_error *err = check(self, code == EIO && is_disk_full(self) ? ENOSPC : code, "write to");
+    MDB_txn *probe = NULL;
+    if (mdb_txn_begin(self->environment, NULL, MDB_RDONLY, &probe) == MDB_PANIC)
+        stop(self, error_copy(err));
+    mdb_txn_abort(probe);
+    return err;
+}
+
 lw_error *data_file_commit(data_file *self, const data_edit *edit, pthread_rwlock_t *readers) {
     if (self->failure)
         return error_copy(self->failure);
@@ -334,7 +362,7 @@ lw_error *data_file_commit(data_file *self, const data_edit *edit, pthread_rwloc
             return err;
     }
     if (code != MDB_SUCCESS)
-        return check(self, code, "write to");
+        return fail_commit(self, code);
 
     if (edit->compacted_revision > self->compacted_revision)
         self->compacted_revision = edit->compacted_revision;
@@ -345,8 +373,18 @@ lw_error *data_file_commit(data_file *self, const data_edit *edit, pthread_rwloc
 
 /* Opening and closing */
 
+/* LMDB aborts next. */
+static void report_damage(MDB_env *environment, const char *assertion) {
+    const data_file *self = mdb_env_get_userctx(environment);
+    log_error("the store is damaged", LOG_TEXT("file", self->name), LOG_TEXT("cause", assertion));
+}
+
 static int open_environment(data_file *self, const char *path, unsigned flags) {
     int code = mdb_env_create(&self->environment);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_userctx(self->environment, self);
+    if (code == MDB_SUCCESS)
+        code = mdb_env_set_assert(self->environment, report_damage);
     if (code == MDB_SUCCESS)
         code = mdb_env_set_mapsize(self->environment, self->size);
     if (code == MDB_SUCCESS)
@@ -391,7 +429,12 @@ static lw_error *open_existing(data_file *self) {
     if (information.me_last_pgno >= self->size / page_size(self))
         return refuse(self, "is truncated: it ends before its last page");
     lw_error *err = check(self, open_views(self), "open");
-    return err ? err : read_stamp(self);
+    if (!err)
+        err = read_stamp(self);
+
+    /* The last process may have left a root page in the cache that differs from the one on disk.
+     * Pages that only the one on disk uses must not be reused while it could come back. */
+    return err ? err : data_file_sync(self);
 }
 
 static lw_error *hand_over(data_file **out, data_file *self, lw_error *err) {
@@ -407,17 +450,20 @@ lw_error *data_file_open(data_file **out, const char *folder) {
     self->name = arena_printf(&self->strings, "%s/" DATA_NAME, folder);
     struct stat status;
     if (stat(self->name, &status) != 0) {
-        lw_error *err = errno == ENOENT ? NULL : check(self, errno, "open");
+        int code = errno; /* a link that leads nowhere is not the lack of a store */
+        bool is_absent = code == ENOENT && lstat(self->name, &status) != 0;
+        lw_error *err = is_absent ? NULL : check(self, code, "open");
         data_file_close(self);
         *out = NULL;
         return err;
     }
 
     self->size = (size_t)status.st_size;
-    lw_error *err = open_existing(self);
-    if (!err)
-        unlink(arena_printf(&self->strings, "%s/" DRAFT_NAME, folder)); /* left by a crash */
-    return hand_over(out, self, err);
+    return hand_over(out, self, open_existing(self));
+}
+
+void data_file_remove_draft(data_file *self, const char *folder) {
+    unlink(arena_printf(&self->strings, "%s/" DRAFT_NAME, folder));
 }
 
 static int create_on_disk(data_file *self, const char *folder) {
@@ -472,12 +518,16 @@ lw_error *data_file_install(data_file *self) {
     /* There is no way back. If the new name may not last, no write to it can be acknowledged. */
     self->name = self->destination;
     self->destination = NULL;
-    self->failure = file_sync_parent(self->name);
+    stop(self, file_sync_parent(self->name));
     return NULL;
 }
 
 lw_error *data_file_failure(const data_file *self) {
     return error_copy(self->failure);
+}
+
+bool data_file_is_stopped(const data_file *self) {
+    return self->failure != NULL;
 }
 
 void data_file_close(data_file *self) {

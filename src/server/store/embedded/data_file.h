@@ -14,6 +14,9 @@ typedef struct data_file data_file;
 /* `*out` is NULL if the folder has no data file yet. A file that is refused is left untouched. */
 lw_error *data_file_open(data_file **out, const char *folder);
 
+/* The one that a crash may have left. Only once the file has proved sound. */
+void data_file_remove_draft(data_file *self, const char *folder);
+
 /* Makes an empty draft, which nobody finds until it is installed. A NULL `folder` is in memory. A
  * folder has one draft at a time. */
 lw_error *data_file_create(data_file **out, const char *folder);
@@ -28,6 +31,9 @@ lw_error *data_file_install(data_file *self);
 /* What keeps the file from taking commits, if anything does: for one, an installation that happened
  * but may not last. */
 lw_error *data_file_failure(const data_file *self);
+
+/* Whether there is such a failure. The reader may ask too. */
+bool data_file_is_stopped(const data_file *self);
 
 /* Removes a draft. Does nothing to NULL. */
 void data_file_close(data_file *self);

@@ -2,7 +2,6 @@
 #include "alloc.h"
 #include "clock.h"
 #include "errors.h"
-#include "file.h"
 #include "store/embedded/internal.h"
 
 #include <errno.h>
@@ -91,26 +90,50 @@ static lw_error *lock_folder(embedded *self) {
     return error_from_errno(errno, "cannot lock %s", self->folder);
 }
 
-static lw_error *open_file(embedded *self, int64_t first_revision) {
-    lw_error *err = NULL;
-    if (self->folder)
-        err = lock_folder(self);
-    if (self->folder && !err)
-        err = data_file_open(&self->file, self->folder);
-    if (err || self->file)
-        return err;
+/* Syncs a folder and those above it in its file system. One that we may not read is not our work.
+ * Returns 0 or an errno. */
+static int sync_upwards(int folder) {
+    struct stat here;
+    struct stat above;
+    if (fsync(folder) != 0 || fstat(folder, &here) != 0)
+        return errno;
+    int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (parent < 0)
+        return errno == EACCES ? 0 : errno;
+    int failure = fstat(parent, &above) != 0 ? errno : 0;
+    if (!failure && above.st_dev == here.st_dev && above.st_ino != here.st_ino)
+        failure = sync_upwards(parent);
+    close(parent);
+    return failure;
+}
 
+static lw_error *create_file(embedded *self, int64_t first_revision) {
     if (self->folder && fchmod(self->folder_lock, FOLDER_MODE) != 0)
         return error_from_errno(errno, "cannot make %s private", self->folder);
-    err = data_file_create(&self->file, self->folder);
+    lw_error *err = data_file_create(&self->file, self->folder);
     if (!err && first_revision > 0)
         err =
             data_file_commit(self->file, &(data_edit){.compacted_revision = first_revision}, NULL);
     if (!err)
         err = data_file_install(self->file);
-    if (!err && self->folder)
-        err = file_sync_parent(self->folder);
-    return err;
+    return err ? err : data_file_failure(self->file);
+}
+
+static lw_error *open_file(embedded *self, int64_t first_revision) {
+    if (!self->folder)
+        return create_file(self, first_revision);
+    lw_error *err = lock_folder(self);
+    if (!err)
+        err = data_file_open(&self->file, self->folder);
+    if (!err && !self->file)
+        err = create_file(self, first_revision);
+    if (err)
+        return err;
+
+    /* Whoever made these folders or renamed the file may have crashed before syncing that. */
+    int failure = sync_upwards(self->folder_lock);
+    return failure ? error_from_errno(failure, "cannot sync %s or a folder above it", self->folder)
+                   : NULL;
 }
 
 /* A stream of reads must not keep the writer out. */
@@ -138,6 +161,8 @@ lw_error *embedded_open(store **out, const embedded_options *options) {
     lw_error *err = open_file(self, options->first_revision);
     if (!err)
         err = load(self);
+    if (!err && self->folder)
+        data_file_remove_draft(self->file, self->folder);
     if (!err)
         err = worker_start(&self->reader, "store-reader", embedded_run_reader, self);
     if (!err)
@@ -160,6 +185,7 @@ static lw_error *read_status(embedded *self, void *out) {
         .commits = self->commits,
         .writes = self->writes,
         .commit_us = self->commit_us,
+        .is_stopped = data_file_is_stopped(self->file),
     };
     pthread_rwlock_unlock(&self->lock);
     return NULL;
