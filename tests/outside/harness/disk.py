@@ -47,7 +47,7 @@ class Disk:
         """A server, yet to be started, whose data is on this disk."""
         server = Listwatch(folder, *flags, command=command)
         server.data_dir = self.files / "data"
-        server.env = self.env
+        server.process_env = self.env
         return server
 
     def plan(self, fault: Fault, after: int = 0) -> None:
@@ -78,7 +78,7 @@ class Disk:
         return list(self._steps)
 
     def cut_power(self, luck: Luck) -> None:
-        """Discards what was not synced, but for what `luck` keeps. Nothing may be using the disk."""
+        """Of what was not synced, only what `luck` keeps is left. Nothing may be running."""
         for step in self.steps():
             self._model.take(step)
         shutil.rmtree(self.files)

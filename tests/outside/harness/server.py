@@ -19,7 +19,7 @@ class Listwatch(Cluster):
         self.command = command
         self.flags = list(flags)
         self.data_dir = folder / "data"
-        self.env: dict[str, object] = {}
+        self.process_env: dict[str, object] = {}
         self.port = 0
         self.running = False
 
@@ -45,7 +45,7 @@ class Listwatch(Cluster):
             *("--write-kubeconfig", self.kubeconfig),
             *("--token-file", self.token_file),
             *self.flags,
-            env=self.env,
+            env=self.process_env,
         )
         try:
             wait_until(self._is_serving, "listwatch to start")
