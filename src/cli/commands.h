@@ -13,6 +13,7 @@ int command_up(int argc, char **argv);
 int command_serve(int argc, char **argv);
 int command_scheduler(int argc, char **argv);
 int command_controllers(int argc, char **argv);
+int command_envtest(int argc, char **argv);
 int command_store(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_history(int argc, char **argv);

@@ -83,6 +83,8 @@ static int parse_flag(const command_line *line, char ***cursor) {
     if (!value)
         return usage_error(line->command, "%.*s needs %s", width, argument, found->value_name);
 
+    if (found->was_given)
+        *found->was_given = true;
     const char *expected = assign(found, value);
     if (expected)
         return usage_error(line->command, "%.*s takes %s, not \"%s\"", width, argument, expected,

@@ -2,8 +2,10 @@
 
 #include "alloc.h"
 #include "buffer.h"
+#include "envtest/envtest.h"
 #include "flags.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 typedef struct command {
@@ -20,6 +22,7 @@ static const command commands[] = {
     {"serve", "run the API server alone", command_serve},
     {"scheduler", "run the scheduler, for any cluster", command_scheduler},
     {"controllers", "run the controllers, for any cluster", command_controllers},
+    {"envtest", "make a folder that envtest takes for etcd and kube-apiserver", command_envtest},
     {"store", "show, maintain, back up and restore the store", command_store},
     {"watch", "print a resource's objects, then each change", command_watch},
     {"history", "print an object's revisions: who changed what, and when", command_history},
@@ -96,6 +99,10 @@ int usage_status_of(const char *command, lw_error *err) {
 
 int main(int argc, char **argv) {
     alloc_abort_on_failure();
+    if (text_equal(program_invocation_short_name, ENVTEST_ETCD))
+        return envtest_act_as_etcd(argc, argv);
+    if (text_equal(program_invocation_short_name, ENVTEST_API_SERVER))
+        return envtest_act_as_api_server(argc, argv);
     if (argc < 2) {
         print_commands(stderr);
         return EXIT_USAGE;
