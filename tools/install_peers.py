@@ -7,6 +7,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 from harness.peers import PEERS, ROOT, MissingPeer, peer
 
@@ -56,6 +58,22 @@ def build_etcd() -> None:
     )
 
 
+def unpack_debian_etcd() -> None:
+    """Installing the package would start a service, so only its program is taken."""
+    if not shutil.which("apt-get"):
+        return
+    print(f"Unpacking the program of apt's etcd-server into {PEERS / 'bin'}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        download = ["apt-get", "download", "-qq", "etcd-server"]
+        if subprocess.call(download, cwd=folder) != 0:  # the lists may be absent or old
+            as_root = ["sudo"] if os.geteuid() != 0 and shutil.which("sudo") else []
+            subprocess.call([*as_root, "apt-get", "update", "-qq"])
+            subprocess.call(download, cwd=folder)
+        for package in Path(folder).glob("*.deb"):
+            subprocess.check_call(["dpkg-deb", "--extract", package, folder])
+            shutil.copy(f"{folder}/usr/bin/etcd", PEERS / "bin/etcd-debian")
+
+
 def warm_go_cache() -> None:
     """A first build takes minutes, which is more than the test that needs it may."""
     for module in ("tests/go", "tools/schemagen"):
@@ -63,12 +81,15 @@ def warm_go_cache() -> None:
 
 
 def main() -> None:
-    missing = [name for name in sys.argv[1:] or [*CONDA_PACKAGES, "etcd"] if why_missing(name)]
+    wanted = sys.argv[1:] or [*CONDA_PACKAGES, "etcd", "etcd-debian"]
+    missing = [name for name in wanted if why_missing(name)]
     (PEERS / "bin").mkdir(parents=True, exist_ok=True)
     if packaged := [name for name in missing if name in CONDA_PACKAGES]:
         install_from_conda_forge(packaged)
     if "etcd" in missing and not why_missing("go"):
         build_etcd()
+    if "etcd-debian" in missing:
+        unpack_debian_etcd()
     if not sys.argv[1:] and not why_missing("go"):
         warm_go_cache()
     for reason in filter(None, map(why_missing, missing)):

@@ -30,8 +30,8 @@ static int run(const serve_options *options, const char *kubeconfig) {
     supervise_hold_signals(); /* before any thread starts */
     local_cluster cluster;
     lw_error *err = local_cluster_start(&cluster, options);
-    if (err)
-        return exit_status_of(err);
+    if (err) /* a command that never ran has not succeeded */
+        return exit_status_of(options->command ? err : error_unless(err, LW_ERROR_CANCELED));
 
     char absolute[PATH_MAX];
     if (realpath(kubeconfig, absolute))

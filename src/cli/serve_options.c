@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "log_flags.h"
 #include "net/url.h"
+#include "supervise.h"
 
 #define DEFAULT_DATA_FOLDER ".listwatch"
 #define DEFAULT_ADDRESS "127.0.0.1:6443"
@@ -24,6 +25,7 @@ static const server_options server_defaults = {
     .ring_bytes = 32 * MEBIBYTES,
     .bookmark_interval_ms = 1 * MINUTES,
     .event_lifetime_ms = 60 * MINUTES,
+    .should_stop = supervise_is_stop_pending,
 };
 
 static const char *const *split_hosts(arena *arena, const char *list) {
@@ -54,6 +56,17 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
          .text = &server->data_folder},
         {"in-memory", 0, NULL, "keep no objects; without --data-dir, keep nothing",
          .on = &server->is_in_memory},
+        {"etcd", 0, "URL,...", "keep objects in etcd, which other replicas may share",
+         .text = &server->etcd.urls},
+        {"etcd-ca", 0, "FILE", "the authorities that vouch for etcd (the system's)",
+         .text = &server->etcd.authority_path},
+        {"etcd-cert", 0, "FILE", "a client certificate for etcd",
+         .text = &server->etcd.certificate_path},
+        {"etcd-key", 0, "FILE", "its key", .text = &server->etcd.key_path},
+        {"etcd-prefix", 0, "PREFIX", "how the keys in etcd begin (" ETCD_DEFAULT_PREFIX ")",
+         .text = &server->etcd.prefix},
+        {"etcd-allow-plain-text", 0, NULL, "allow an http:// URL beyond loopback",
+         .on = &server->etcd.allows_plain_text},
         {"listen", 0, "HOST:PORT", "port 0 picks a free one (" DEFAULT_ADDRESS ")",
          .text = &server->address},
         {"write-kubeconfig", 0, "FILE",
@@ -98,16 +111,33 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
 
 static void fill_defaults(serve_options *options) {
     server_options *server = &options->server;
-    if (!server->data_folder && options->command)
+    if (!server->data_folder && options->command && !server->etcd.urls)
         server->is_in_memory = true;
-    if (!server->data_folder && !server->is_in_memory)
+    if (!server->data_folder && !server->is_in_memory && !options->command)
         server->data_folder = DEFAULT_DATA_FOLDER;
     if (!server->address)
         server->address = options->command ? ANY_FREE_PORT : DEFAULT_ADDRESS;
 
     /* One process at a time has an embedded store. So whoever held a lease under this name is
      * dead, and a start after a crash need not wait for the lease to run out. */
-    options->control.identity = "listwatch-server";
+    if (!server->etcd.urls)
+        options->control.identity = "listwatch-server";
+}
+
+static lw_error *check_store(const server_options *server) {
+    const etcd_options *etcd = &server->etcd;
+    if (!etcd->urls && (etcd->authority_path || etcd->certificate_path || etcd->key_path ||
+                        etcd->prefix || etcd->allows_plain_text))
+        return lw_error_new(LW_ERROR_BAD_INPUT, "the flags that begin with --etcd- need --etcd");
+    if (!etcd->urls)
+        return NULL;
+    if (server->is_in_memory)
+        return lw_error_new(LW_ERROR_BAD_INPUT, "--etcd cannot go with --in-memory");
+    if (server->history_bytes != server_defaults.history_bytes && server->history_bytes != 0)
+        return lw_error_new(
+            LW_ERROR_BAD_INPUT,
+            "--history-size cannot go with --etcd, which is compacted by age alone");
+    return etcd_check_options(etcd);
 }
 
 static lw_error *check_options(const serve_options *options) {
@@ -118,7 +148,10 @@ static lw_error *check_options(const serve_options *options) {
 
     host_port address;
     lw_error *err = url_split_address(&address, options->server.address, URL_PORT_REQUIRED);
-    return err ? lw_error_wrap(err, "--listen") : control_plane_check(&options->control);
+    if (err)
+        return lw_error_wrap(err, "--listen");
+    err = check_store(&options->server);
+    return err ? err : control_plane_check(&options->control);
 }
 
 int serve_options_parse(serve_options *out, arena *arena, const char *name, int argc, char **argv) {

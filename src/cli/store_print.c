@@ -45,8 +45,18 @@ void store_print_status(arena *arena, const json *status) {
     else
         puts("Compacted:   never");
     printf("Keys:        %" PRId64 "\n", json_integer_at(status, "keys", 0));
-    printf("Live data:   %s\n", store_size_text(arena, json_integer_at(status, "liveBytes", 0)));
-    printf("History:     %s\n", store_size_text(arena, json_integer_at(status, "historyBytes", 0)));
+    if (json_has(status, "etcd")) {
+        buffer line = {0};
+        buffer_append_printable(&line, arena_printf(arena, "etcd:        %s at %s",
+                                                    json_text_at(status, "etcd.version"),
+                                                    json_text_at(status, "etcd.url")));
+        print_line(&line);
+    } else {
+        printf("Live data:   %s\n",
+               store_size_text(arena, json_integer_at(status, "liveBytes", 0)));
+        printf("History:     %s\n",
+               store_size_text(arena, json_integer_at(status, "historyBytes", 0)));
+    }
     printf("File:        %s\n", store_size_text(arena, json_integer_at(status, "fileBytes", 0)));
 
     int64_t commits = json_integer_at(status, "commits", 0);
@@ -82,7 +92,7 @@ void store_print_wide_key(const json *entry) {
     char time[SECONDS_LENGTH + 1];
     snprintf(time, sizeof time, "%.*s", SECONDS_LENGTH, json_text_at(entry, "time"));
     buffer_append_printable(&line, time);
-    buffer_append_text(&line, "Z  ");
+    buffer_append_text(&line, *time ? "Z  " : "<unknown>             ");
     append_name(&line, json_text_at(entry, "user"));
     append_name(&line, json_text_at(entry, "manager"));
     buffer_append_printable(&line, json_text_at(entry, "key"));

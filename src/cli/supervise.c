@@ -41,6 +41,12 @@ static siginfo_t next_signal(void) {
     return received;
 }
 
+bool supervise_is_stop_pending(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+}
+
 void supervise_await_stop(void) {
     int number = SIGCHLD;
     while (number == SIGCHLD)

@@ -24,6 +24,7 @@
 enum {
     MOST_LOOPS = 64,
     STOP_GRACE_MS = 2000,
+    ETCD_RETRY_MS = 100,
     RENEWAL_CHECK_MS = 60 * 60 * 1000,
     PRIVATE_FOLDER = 0700,
     LARGEST_PEM_FILE = 1024 * 1024,
@@ -47,6 +48,7 @@ struct server {
     token_file *tokens;
     signer *signer;
     api api;
+    atomic_bool is_ready; /* until then, `api` is not whole */
 
     buffer given_certificate;
     pki *pki; /* NULL with a given certificate; the renewer's, once that runs */
@@ -180,22 +182,31 @@ static void *open_certificates(void *argument) {
     return NULL;
 }
 
-static lw_error *open_objects(server *self) {
+static lw_error *open_store(server *self) {
     const server_options *options = &self->options;
+    if (options->etcd.urls) {
+        etcd_options etcd = options->etcd;
+        etcd.prefix = etcd.prefix ? etcd.prefix : ETCD_DEFAULT_PREFIX;
+        etcd.history_age_ms = options->history_age_ms;
+        return etcd_open(&self->store, &etcd);
+    }
     /* Clients that keep their credentials come back with the last run's revisions. Were those used
      * again, a watch would skip events and never know. */
     bool outlives_objects = options->is_in_memory && options->data_folder;
-    lw_error *err = embedded_open(
-        &self->store, &(embedded_options){
-                          .folder = options->is_in_memory ? NULL : in_data_folder(self, "store"),
-                          .history_age_ms = options->history_age_ms,
-                          .history_bytes = options->history_bytes,
-                          .first_revision = outlives_objects ? clock_unix_us() : 0,
-                      });
-    if (!err)
-        err =
-            cache_open(&self->cache, self->store,
-                       &(cache_options){self->loops[0], (size_t)options->ring_bytes, self->tracer});
+    return embedded_open(&self->store,
+                         &(embedded_options){
+                             .folder = options->is_in_memory ? NULL : in_data_folder(self, "store"),
+                             .history_age_ms = options->history_age_ms,
+                             .history_bytes = options->history_bytes,
+                             .first_revision = outlives_objects ? clock_unix_us() : 0,
+                         });
+}
+
+static lw_error *open_objects(server *self) {
+    const server_options *options = &self->options;
+    lw_error *err =
+        cache_open(&self->cache, self->store,
+                   &(cache_options){self->loops[0], (size_t)options->ring_bytes, self->tracer});
     if (err)
         return err;
 
@@ -218,14 +229,17 @@ static lw_error *open_objects(server *self) {
         });
 }
 
-/* Side by side, since on a first start each takes half of the time. */
+/* Side by side, since on a first start each takes half of the time. etcd may take any time, so its
+ * objects are loaded only once clients can be told to wait. */
 static lw_error *open_objects_and_certificates(server *self) {
     certificate_work work = {self, in_data_folder(self, "pki"), list_hosts(self)};
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, open_certificates, &work);
     if (failure)
         return error_from_errno(failure, "cannot start a thread");
-    lw_error *err = open_objects(self);
+    lw_error *err = open_store(self);
+    if (!err && !self->options.etcd.urls)
+        err = open_objects(self);
     pthread_join(thread, NULL);
     if (err)
         lw_error_free(work.err);
@@ -238,17 +252,48 @@ static bytes trusted_certificate(server *self) {
                      : buffer_bytes(&self->given_certificate);
 }
 
+static void handle(exchange *exchange, void *context) {
+    server *self = context;
+    if (self->is_ready)
+        api_handle(exchange, &self->api);
+    else
+        api_handle_while_starting(exchange);
+}
+
 static lw_error *serve(server *self) {
+    self->is_ready = self->api.registry != NULL;
     self->api.http = self->http;
     self->api.metrics = metrics_new();
     self->api.roster = roster_new();
     self->api.habits = habits_new();
     self->api.openapi = openapi_cache_new();
     self->api.bookmark_interval_ms = self->options.bookmark_interval_ms;
-    http_server_start(self->http, self->loops, self->loop_count, api_handle, &self->api);
+    http_server_start(self->http, self->loops, self->loop_count, handle, self);
     self->inner_kubeconfig =
         kubeconfig_compose(&self->strings, &(kubeconfig_parts){self->url, trusted_certificate(self),
                                                                self->inner_token});
+    return NULL;
+}
+
+static bool is_worth_retrying(const lw_error *err) {
+    return lw_error_is(err, ETCD_ERROR_UNAVAILABLE) || lw_error_is(err, LW_ERROR_TIMEOUT) ||
+           lw_error_is(err, LW_ERROR_EXPIRED) || lw_error_is(err, CACHE_ERROR_BEHIND);
+}
+
+static lw_error *await_etcd(server *self) {
+    while (!self->is_ready) {
+        lw_error *err = open_objects(self);
+        self->is_ready = !err;
+        if (!is_worth_retrying(err))
+            return err;
+        log_debug("waiting for etcd", LOG_CAUSE(err));
+        lw_error_free(err);
+        cache_close(self->cache);
+        self->cache = NULL;
+        if (self->options.should_stop && self->options.should_stop())
+            return lw_error_new(LW_ERROR_CANCELED, "stopped while waiting for etcd");
+        latch_wait_for(&(latch){0}, ETCD_RETRY_MS);
+    }
     return NULL;
 }
 
@@ -299,6 +344,7 @@ lw_error *server_start(server **out, const server_options *options) {
         start_loops,
         open_objects_and_certificates,
         serve,
+        await_etcd,
     };
     int64_t began_ms = clock_monotonic_ms();
     server *self = ALLOC(server);
@@ -314,7 +360,9 @@ lw_error *server_start(server **out, const server_options *options) {
     }
 
     log_info("serving", LOG_TEXT("url", self->url),
-             LOG_TEXT("store", options->is_in_memory ? "memory" : options->data_folder),
+             LOG_TEXT("store", options->etcd.urls      ? options->etcd.urls
+                               : options->is_in_memory ? "memory"
+                                                       : options->data_folder),
              LOG_NUMBER("revision", cache_revision(self->cache)),
              LOG_NUMBER("threads", self->loop_count),
              LOG_NUMBER("start_ms", clock_monotonic_ms() - began_ms));

@@ -1,6 +1,7 @@
 /* The API server, put together: store, watch cache, registry, API and the threads they run on. */
 #pragma once
 
+#include "store/etcd.h"
 #include "text.h"
 
 #include <listwatch/error.h>
@@ -14,6 +15,7 @@ typedef struct server server;
 typedef struct server_options {
     const char *data_folder; /* NULL: nothing is kept, certificates neither */
     bool is_in_memory;       /* objects are not kept */
+    etcd_options etcd;       /* with no `urls`, the store is embedded */
     const char *address;
     const char *const *extra_hosts; /* for the certificate; ends with NULL, or is NULL */
     const char *kubeconfig_path;    /* these two may be NULL */
@@ -36,9 +38,13 @@ typedef struct server_options {
     int64_t event_lifetime_ms;
     int64_t thread_count; /* 0: one a core */
     bool allows_unenforced_admission;
+
+    /* Asked now and then while the server waits for etcd. May be NULL. */
+    bool (*should_stop)(void);
 } server_options;
 
-/* Requests are being served once it returns. */
+/* Requests are being served once it returns. It waits for etcd for as long as that takes, or
+ * until told to stop, which is LW_ERROR_CANCELED. */
 lw_error *server_start(server **out, const server_options *options);
 
 /* The text of a kubeconfig for the clients of this process, which are the user system:listwatch. */

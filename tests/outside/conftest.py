@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from harness import Listwatch, Reference, program, unique_name, wait_until
+from harness import Etcd, EtcdCluster, Listwatch, Reference, program, unique_name, wait_until
 from harness.peers import MissingPeer
 
 
@@ -61,6 +61,45 @@ def start_server(tmp_path):
 def server(start_server):
     """A listwatch of this test's own."""
     return start_server()
+
+
+@pytest.fixture
+def etcd(tmp_path):
+    """A one-member etcd of this test's own. Name it before `start_server`, so that it ends last."""
+    with Etcd(tmp_path / "etcd") as etcd:
+        yield etcd
+
+
+@pytest.fixture
+def etcd_cluster(tmp_path):
+    """The same with three members."""
+    with EtcdCluster(tmp_path / "etcd-cluster") as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def shared_etcd(tmp_path_factory):
+    """An etcd that tests share. Its revision and its compaction are common to all prefixes."""
+    with Etcd(tmp_path_factory.mktemp("etcd") / "data") as etcd:
+        yield etcd
+
+
+@pytest.fixture
+def etcd_flags(shared_etcd):
+    """Flags for a new, empty store in the shared etcd. Servers that get them are replicas."""
+    return ["--etcd", shared_etcd.url, "--etcd-prefix", f"/{unique_name('registry')}"]
+
+
+@pytest.fixture(params=["embedded", "etcd"])
+def any_store_flags(request):
+    """Runs the test twice: with flags for the embedded store, and with `etcd_flags`."""
+    return request.getfixturevalue("etcd_flags") if request.param == "etcd" else []
+
+
+@pytest.fixture
+def any_store_server(any_store_flags, start_server):
+    """Runs the test twice, with a listwatch of its own on each store."""
+    return start_server(*any_store_flags)
 
 
 @pytest.fixture(scope="session")

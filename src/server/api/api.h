@@ -24,3 +24,6 @@ typedef struct api {
 
 /* An http_handler, whose context is the api. */
 void api_handle(exchange *exchange, void *context);
+
+/* Instead of that, while there is no registry yet. */
+void api_handle_while_starting(exchange *exchange);

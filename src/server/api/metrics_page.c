@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "file.h"
 #include "store/embedded.h"
+#include "store/etcd.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -70,7 +71,30 @@ static void write_collections(buffer *out, catalog *catalog) {
     resource_list_free(&all);
 }
 
-static void write_store(buffer *out, const embedded_status *status) {
+/* Nothing here asks etcd, since the page is needed most when that is away. */
+static void write_etcd(buffer *out, store *store, cache *cache) {
+    etcd_counters counters = etcd_get_counters(store);
+    write_plain(
+        out,
+        (const metric[]){
+            {"listwatch_store_revision", "The latest revision seen.",
+             (double)cache_revision(cache)},
+            {"listwatch_store_compacted_revision", "The oldest revision that can be read.",
+             (double)store_compacted_revision(store)},
+            {"listwatch_store_writes_total", "Writes committed.", (double)counters.writes},
+            {"listwatch_etcd_connected", "1 while a member of etcd is in use.",
+             counters.is_connected},
+            {"listwatch_etcd_connections_total", "Connections made to etcd.",
+             (double)counters.connections},
+            {"listwatch_etcd_requests_total", "Requests to etcd, besides watches and keep-alive.",
+             (double)counters.requests},
+            {"listwatch_etcd_unknown_outcomes_total",
+             "Writes that etcd may or may not have applied.", (double)counters.unknown_outcomes},
+            {0},
+        });
+}
+
+static void write_embedded(buffer *out, const embedded_status *status) {
     write_plain(
         out,
         (const metric[]){
@@ -106,14 +130,18 @@ lw_error *serve_metrics(request *self) {
         return reply_no_such_page(self);
     registry *registry = self->api->registry;
     embedded_status status;
-    lw_error *err = embedded_get_status(&status, registry->options.store);
+    store *store = registry->options.store;
+    lw_error *err = store_is_etcd(store) ? NULL : embedded_get_status(&status, store);
     if (err)
         return err;
 
     buffer body = {0};
     metrics_write_requests(&body, self->api->metrics);
     write_collections(&body, registry->catalog);
-    write_store(&body, &status);
+    if (store_is_etcd(store))
+        write_etcd(&body, store, registry->options.cache);
+    else
+        write_embedded(&body, &status);
     write_plain(&body, (const metric[]){
                            {"listwatch_connections", "Open connections.",
                             (double)http_server_connection_count(self->api->http)},

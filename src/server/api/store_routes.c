@@ -43,12 +43,13 @@ lw_error *store_routes_serve(exchange *exchange, registry *registry, const char 
         return error_with_code(METHOD_NOT_ALLOWED, "MethodNotAllowed", "%s takes a %s request",
                                action, method);
     }
-    if (text_equal(action, "backup"))
-        return send_backup(exchange, store);
+    lw_error *err = store_admin_check(store, action);
+    if (err || text_equal(action, "backup"))
+        return err ? err : send_backup(exchange, store);
 
     json *answer = NULL;
-    lw_error *err = store_admin_run(&answer, exchange_arena(exchange), store, action,
-                                    request->query, (backup_source){read_upload, exchange});
+    err = store_admin_run(&answer, exchange_arena(exchange), store, action, request->query,
+                          (backup_source){read_upload, exchange});
     if (!err && text_equal(action, "restore"))
         err = lw_error_wrap(serve_restored(registry), "the store is restored, but not yet served");
     if (err)

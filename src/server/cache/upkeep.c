@@ -82,7 +82,7 @@ lw_error *upkeep_follow_store(cache *self) {
     cache_publish(self, revision);
     pthread_mutex_unlock(&self->feed_lock);
 
-    const store_listener listener = {feed_apply, note_loss, self};
+    const store_listener listener = {feed_apply, note_loss, self, .ignores_previous = true};
     err = store_watch_start(&self->watch, self->store, revision, listener);
     if (err)
         note_loss(self);

@@ -4,6 +4,7 @@
 #include "clock.h"
 #include "errors.h"
 #include "net/url.h"
+#include "store/etcd.h"
 
 enum {
     BAD_REQUEST = 400,
@@ -33,7 +34,20 @@ static const char *to_base64(arena *arena, bytes data, base64_style style) {
     return kept;
 }
 
+static lw_error *run_etcd_status(json **out, const request *self) {
+    etcd_status status;
+    lw_error *err = etcd_get_status(&status, self->store, self->arena);
+    *out = json_build(self->arena,
+                      "{revision: %I, compactedRevision: %I, keys: %I, fileBytes: %I,"
+                      " etcd: {url: %s, version: %s}}",
+                      status.revision, status.compacted_revision, status.key_count,
+                      status.file_bytes, status.url, status.version);
+    return err;
+}
+
 static lw_error *run_status(json **out, const request *self) {
+    if (store_is_etcd(self->store))
+        return run_etcd_status(out, self);
     embedded_status status = {0};
     lw_error *err = embedded_get_status(&status, self->store);
     *out = json_build(self->arena,
@@ -47,9 +61,10 @@ static lw_error *run_status(json **out, const request *self) {
 }
 
 static json *describe(arena *arena, const store_entry *entry) {
+    timestamp time = timestamp_microseconds(entry->origin.unix_us);
     return json_build(arena, "{key: %s, revision: %I, bytes: %I, time: %s, user: %s, manager: %s}",
                       entry->key, entry->revision, (int64_t)entry->value.length,
-                      timestamp_microseconds(entry->origin.unix_us).text, entry->origin.user,
+                      entry->origin.unix_us ? time.text : NULL, entry->origin.user,
                       entry->origin.manager);
 }
 
@@ -158,6 +173,15 @@ const char *store_admin_method(const char *action) {
         return "GET";
     const admin_action *found = find_action(action);
     return found ? found->method : NULL;
+}
+
+lw_error *store_admin_check(store *store, const char *action) {
+    if (!store_is_etcd(store) || !text_is_one_of(action, TEXT_LIST("backup", "restore", "defrag")))
+        return NULL;
+    return error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                           "%s is for the embedded store, and this server uses etcd: use etcd's "
+                           "own tools, etcdctl and etcdutl",
+                           action);
 }
 
 /* A misspelt revision must not turn into a compaction of everything. */

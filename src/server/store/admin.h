@@ -10,5 +10,8 @@
 lw_error *store_admin_run(json **out, arena *arena, store *store, const char *action,
                           const char *query, backup_source body);
 
+/* Refuses an action that this kind of store does not have. */
+lw_error *store_admin_check(store *store, const char *action);
+
 /* The HTTP method of an action, backup included; NULL if there is no such action. */
 const char *store_admin_method(const char *action);

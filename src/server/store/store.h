@@ -14,7 +14,7 @@
 
 typedef struct store store;
 
-/* Who changed a key, and when. */
+/* Who changed a key, and when. A store that does not know gives 0 and empty names. */
 typedef struct store_origin {
     int64_t unix_us;
     const char *user; /* never NULL in a result */
@@ -76,7 +76,7 @@ typedef struct store_events {
 } store_events;
 
 /* Reads a bounded batch of the events above revision `after` whose keys start with `prefix`. It
- * costs no scan of other resources' history. Expired if `after` is below the compacted revision. */
+ * may be empty and have more. Expired if `after` is below the compacted revision. */
 lw_error *store_history(store_events *out, store *self, arena *arena, const char *prefix,
                         int64_t after);
 
@@ -87,6 +87,7 @@ typedef struct store_listener {
     /* The watch cannot go on without a gap, because of compaction or a restore. The last call. */
     void (*on_lost)(void *context);
     void *context;
+    bool ignores_previous; /* events may then lack `previous` and its revision */
 } store_listener;
 
 typedef struct store_watch store_watch;

@@ -2,9 +2,10 @@
 
 from .api import Api, Response, Watch
 from .cluster import TOKENS, Cluster, unique_name
+from .etcd import Etcd, EtcdCluster
 from .peers import ROOT, go_program, peer, program
 from .process import Process, free_port, run
-from .reference import Etcd, Reference
+from .reference import Reference
 from .server import Listwatch
 from .wait import wait_until
 
@@ -14,6 +15,7 @@ __all__ = [
     "Api",
     "Cluster",
     "Etcd",
+    "EtcdCluster",
     "Listwatch",
     "Process",
     "Reference",

@@ -2,54 +2,16 @@
 
 import base64
 import contextlib
-import http.client
 import json
 from pathlib import Path
 
-from .api import Json
 from .cluster import Cluster, unique_name
+from .etcd import Etcd
 from .peers import peer
 from .process import Process, free_port, run
-from .wait import PATIENCE, wait_until
+from .wait import wait_until
 
 STARTUP_PATIENCE = 180.0
-
-
-class Etcd:
-    """One etcd member on loopback. `with` starts and kills it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.url = f"http://127.0.0.1:{free_port()}"
-
-    def __enter__(self) -> "Etcd":
-        self.process = Process(
-            peer("etcd"),
-            f"--data-dir={self.folder}",
-            f"--listen-client-urls={self.url}",
-            f"--advertise-client-urls={self.url}",
-            "--listen-peer-urls=http://127.0.0.1:0",
-            "--watch-progress-notify-interval=5s",
-            "--unsafe-no-fsync",
-        )
-        try:
-            self.process.wait_for("ready to serve client requests")
-        except BaseException:
-            self.process.kill()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-
-    def call(self, method: str, request: Json) -> Json:
-        """Calls a method, such as kv/range, through etcd's JSON gateway."""
-        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=PATIENCE)
-        with contextlib.closing(connection):
-            connection.request("POST", f"/v3/{method}", json.dumps(request))
-            answer = connection.getresponse()
-            assert answer.status == 200, answer.read()
-            return json.load(answer)
 
 
 class Reference(Cluster):
@@ -82,8 +44,7 @@ class Reference(Cluster):
 
     def compact(self) -> None:
         """Compacts etcd. Only Events show it at once: all other kinds are served from a cache."""
-        revision = self.etcd.call("kv/range", {"key": "AA=="})["header"]["revision"]
-        self.etcd.call("kv/compaction", {"revision": revision, "physical": True})
+        self.etcd.compact()
 
     def settle_roles(self) -> None:
         """Waits until its authorizer, which lags, has seen a new object of each RBAC kind."""

@@ -1,7 +1,13 @@
-/* What store.h promises, whatever the back end. */
+/* What store.h promises, whatever the back end.
+ *
+ * With no arguments it runs on the embedded stores. On etcd, each test needs a new one, so
+ * tests/outside/test_etcd.py gets their names with `--list` and runs `NAME URL` for each. */
 /* Runs under ThreadSanitizer. */
 #include "clock.h"
+#include "store/etcd.h"
 #include "store_fixture.h"
+
+#include <stdio.h>
 
 static lw_error *try_write(store_fixture *fixture, const char *value, int64_t expected) {
     int64_t revision = 0;
@@ -175,18 +181,37 @@ STORE_TEST(keys_expire_unless_rewritten) {
     assert_string_equal(fixture_contents(fixture, "", 0), "/kept=2 ");
 }
 
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        ON_EVERY_STORE(writes_compare_and_swap),
-        ON_EVERY_STORE(reads_see_any_revision),
-        ON_EVERY_STORE(pages_end_exactly),
-        ON_EVERY_STORE(batches_are_bounded),
-        ON_EVERY_STORE(long_keys_and_binary_values_are_kept),
-        ON_EVERY_STORE(a_deletion_keeps_its_origin),
-        ON_EVERY_STORE(history_keeps_to_its_prefix),
-        ON_EVERY_STORE(a_watch_joins_history_to_the_present),
-        ON_EVERY_STORE(compaction_gives_up_only_the_past),
-        ON_EVERY_STORE(keys_expire_unless_rewritten),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+static const char *etcd_url;
+
+static int store_fixture_on_etcd(void **state) {
+    store_fixture_in_memory(state);
+    store_fixture *fixture = *state;
+    store_close(fixture->store);
+    assert_ok(etcd_open(&fixture->store, &(etcd_options){.urls = etcd_url}));
+    assert_eventually(etcd_get_counters(fixture->store).is_connected);
+    return 0;
+}
+
+#define ON_ETCD(test) {#test, test, store_fixture_on_etcd, store_fixture_end, NULL},
+#define ON_EMBEDDED(test) ON_EVERY_STORE(test),
+#define CONTRACT(on)                                                                               \
+    on(writes_compare_and_swap) on(reads_see_any_revision) on(pages_end_exactly)                   \
+        on(batches_are_bounded) on(long_keys_and_binary_values_are_kept)                           \
+            on(history_keeps_to_its_prefix) on(a_watch_joins_history_to_the_present)               \
+                on(compaction_gives_up_only_the_past) on(keys_expire_unless_rewritten)
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest on_embedded[] = {CONTRACT(ON_EMBEDDED)
+                                                 ON_EMBEDDED(a_deletion_keeps_its_origin)};
+    const struct CMUnitTest on_etcd[] = {CONTRACT(ON_ETCD)};
+    if (argc == 1)
+        return cmocka_run_group_tests(on_embedded, NULL, NULL);
+    if (argc == 2) {
+        for (size_t i = 0; i < COUNT_OF(on_etcd); i++)
+            puts(on_etcd[i].name);
+        return 0;
+    }
+    etcd_url = argv[2];
+    cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(on_etcd, NULL, NULL);
 }

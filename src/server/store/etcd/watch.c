@@ -1,0 +1,146 @@
+/* A watch is a task that opens one stream after another, each where the last one ended. */
+#include "alloc.h"
+#include "log.h"
+#include "store/etcd/follower.h"
+
+#include <inttypes.h>
+
+enum {
+    SILENCE_MS = 5000,
+    RETRY_PAUSE_MS = 50,
+};
+
+/* It belongs to the link's loop. */
+typedef struct etcd_watch {
+    store_watch base;
+    store_listener listener;
+    follower follower;
+    bool is_in_doubt;
+    bool is_stopping;
+    latch bell; /* ends a pause */
+    job stop;
+    latch told_to_stop;
+    latch ended;
+} etcd_watch;
+
+static void set_doubt(etcd_watch *self, bool is_in_doubt) {
+    if (self->is_in_doubt != is_in_doubt)
+        etcd_link_doubt(&self->follower.store->link, is_in_doubt);
+    self->is_in_doubt = is_in_doubt;
+}
+
+static lw_error *deliver_next(etcd_watch *self) {
+    arena arena = {0};
+    store_events batch;
+    int64_t before = self->follower.position;
+    lw_error *err = follower_next(&batch, &self->follower, &arena, SILENCE_MS);
+    if (!err && batch.revision > before && !self->is_stopping)
+        self->listener.on_events(self->listener.context, &batch);
+    if (!err && self->follower.is_confirmed)
+        set_doubt(self, false);
+    arena_free(&arena);
+    return err;
+}
+
+/* Silence is fine while there is nothing to tell. `due` is a revision that was known before it. */
+static lw_error *judge_silence(etcd_watch *self, int64_t due) {
+    if (!self->follower.is_confirmed)
+        return lw_error_new(LW_ERROR_EXPIRED, "etcd does not show revision %" PRId64 " again",
+                            self->follower.position);
+    return due > self->follower.position ? etcd_unavailable_error("its watch has stalled") : NULL;
+}
+
+/* Returns why the stream ended. */
+static lw_error *follow_stream(etcd_watch *self) {
+    etcd_store *store = self->follower.store;
+    int64_t connection = store->link.connections;
+    lw_error *err = NULL;
+    follower_open(&self->follower);
+    while (!err) {
+        int64_t due = store->newest_revision;
+        err = deliver_next(self);
+        if (lw_error_is(err, LW_ERROR_DEADLINE_EXCEEDED)) {
+            lw_error_free(err);
+            err = judge_silence(self, due);
+        }
+    }
+    follower_close(&self->follower);
+    if (lw_error_is(err, ETCD_ERROR_UNAVAILABLE) && !self->is_stopping &&
+        connection == store->link.connections)
+        etcd_link_move_on(&store->link, lw_error_message(err));
+    return err;
+}
+
+/* A stream would wait in silence for a revision that etcd no longer has. */
+static lw_error *resume(etcd_watch *self) {
+    etcd_store *store = self->follower.store;
+    set_doubt(self, true);
+    if (latch_wait_for(&self->bell, RETRY_PAUSE_MS) || !store->link.connection)
+        return etcd_unavailable_error("there is no connection");
+    int64_t current = 0;
+    lw_error *err = etcd_probe(&current, store, self->follower.position, true);
+    if (lw_error_is(err, STORE_ERROR_FUTURE))
+        return lw_error_wrap(err, "etcd was restored or replaced");
+    return err || self->is_stopping ? err : follow_stream(self);
+}
+
+/* What was known of etcd's history may no longer hold. */
+static void lose(etcd_watch *self, const lw_error *cause) {
+    etcd_store *store = self->follower.store;
+    log_warn("the watch on etcd cannot go on", LOG_CAUSE(cause));
+    store->losses++;
+    store->compacted_revision = 0;
+    store->newest_revision = 0;
+    etcd_forget_excerpts(store);
+    self->listener.on_lost(self->listener.context);
+}
+
+static void run(void *argument) {
+    etcd_watch *self = argument;
+    lw_error *err = follow_stream(self);
+    while (!self->is_stopping && lw_error_is(err, ETCD_ERROR_UNAVAILABLE)) {
+        lw_error_free(err);
+        err = resume(self);
+    }
+    if (!self->is_stopping)
+        lose(self, err);
+    lw_error_free(err);
+    set_doubt(self, false);
+    latch_open(&self->ended);
+}
+
+lw_error *etcd_watch_start(store_watch **out, store *base, int64_t after, store_listener listener) {
+    etcd_store *store = etcd_of(base);
+    int64_t position = after > 0 ? after : 1;
+    int64_t current = 0;
+    lw_error *err = etcd_learn_compaction(store);
+    if (!err)
+        err = etcd_probe(&current, store, position, false);
+    if (err)
+        return err;
+
+    etcd_watch *self = ALLOC(etcd_watch);
+    self->base.store = base;
+    self->listener = listener;
+    self->follower = (follower){store, position, !listener.ignores_previous};
+    task_spawn(store->link.loop, run, self);
+    *out = &self->base;
+    return NULL;
+}
+
+static void stop(job *work) {
+    etcd_watch *self = CONTAINER_OF(work, etcd_watch, stop);
+    self->is_stopping = true;
+    grpc_cancel(&self->follower.stream, "the watch is stopping");
+    latch_open(&self->bell);
+    latch_open(&self->told_to_stop);
+}
+
+void etcd_watch_stop(store_watch *base) {
+    etcd_watch *self = CONTAINER_OF(base, etcd_watch, base);
+    self->stop.run = stop;
+    loop_post(etcd_of(base->store)->link.loop, &self->stop);
+    latch_wait(&self->told_to_stop);
+    latch_wait(&self->ended);
+    alloc_free(self);
+}

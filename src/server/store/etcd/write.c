@@ -1,0 +1,110 @@
+/* Compare-and-swap, in one round trip. */
+#include "clock.h"
+#include "errors.h"
+#include "store/etcd/internal.h"
+#include "store/etcd/value.h"
+
+#include <inttypes.h>
+
+/* A lease is dear to etcd, so keys that are written at about the same time share one, as with
+ * kube-apiserver. They live that much longer. */
+enum {
+    MOST_SHARING_SECONDS = 60,
+    SHARING_DIVISOR = 20, /* of the lifetime */
+    MOST_KEYS_ON_LEASE = 1000,
+};
+
+lw_error *etcd_run_swap(int64_t *out, etcd_store *self, const etcd_swap *swap) {
+    etcd_call call = {.method = ETCD_TXN, .is_write = true};
+    etcd_answer answer = {0};
+    etcd_write_swap(&call.request, swap);
+    lw_error *err = etcd_call_run(&call, &self->link);
+    if (!err && (err = etcd_read_swap(&answer, call.answer)))
+        err = error_with_unknown_outcome(err);
+    etcd_call_free(&call);
+    if (err) {
+        self->unknown_outcomes += lw_error_outcome_is_unknown(err);
+        return err;
+    }
+
+    raise_to(&self->newest_revision, answer.revision);
+    if (!answer.has_swapped)
+        return lw_error_new(LW_ERROR_CONFLICT, "%.*s is not at revision %" PRId64,
+                            (int)swap->key.length, swap->key.data, swap->expected_revision);
+    self->writes++;
+    if (out)
+        *out = answer.revision;
+    return NULL;
+}
+
+/* 0 if a new one is needed. */
+static int64_t join_lease(etcd_store *self, int64_t lifetime_seconds) {
+    pthread_mutex_lock(&self->lock);
+    shared_lease *lease = &self->lease;
+    bool fits = lease->lifetime_seconds == lifetime_seconds && lease->keys < MOST_KEYS_ON_LEASE &&
+                clock_monotonic_ms() < lease->closes_ms;
+    lease->keys += fits;
+    int64_t id = fits ? lease->id : 0;
+    pthread_mutex_unlock(&self->lock);
+    return id;
+}
+
+/* Asking twice does no harm: a lease without keys just runs out. */
+static lw_error *grant_lease(int64_t *out, etcd_store *self, int64_t lifetime_seconds) {
+    int64_t sharing_seconds = lifetime_seconds / SHARING_DIVISOR;
+    if (sharing_seconds > MOST_SHARING_SECONDS)
+        sharing_seconds = MOST_SHARING_SECONDS;
+    int64_t closes_ms = clock_monotonic_ms() + (sharing_seconds * MILLISECONDS_PER_SECOND);
+
+    etcd_call call = {.method = ETCD_LEASE_GRANT};
+    etcd_answer answer = {0};
+    etcd_write_lease_grant(&call.request, lifetime_seconds + sharing_seconds);
+    lw_error *err = etcd_call_run(&call, &self->link);
+    if (!err)
+        err = etcd_read_lease_grant(&answer, call.answer);
+    etcd_call_free(&call);
+    if (err)
+        return err;
+
+    pthread_mutex_lock(&self->lock);
+    self->lease = (shared_lease){answer.lease, lifetime_seconds, closes_ms, .keys = 1};
+    pthread_mutex_unlock(&self->lock);
+    *out = answer.lease;
+    return NULL;
+}
+
+static lw_error *swap_on_lease(int64_t *out, etcd_store *self, etcd_swap *swap,
+                               int64_t lifetime_seconds) {
+    swap->lease = join_lease(self, lifetime_seconds);
+    if (swap->lease) {
+        lw_error *err = etcd_run_swap(out, self, swap);
+        if (!lw_error_is(err, ETCD_ERROR_NO_LEASE)) /* it was revoked, or etcd restored */
+            return err;
+        lw_error_free(err);
+    }
+    lw_error *err = grant_lease(&swap->lease, self, lifetime_seconds);
+    return err ? err : etcd_run_swap(out, self, swap);
+}
+
+lw_error *etcd_write(int64_t *out, store *base, const store_change *change) {
+    etcd_store *self = etcd_of(base);
+    if (!change->value.data && change->expected_revision == 0)
+        return lw_error_new(LW_ERROR_CONFLICT, "%s cannot be deleted if it does not exist",
+                            change->key);
+
+    arena scratch = {0};
+    etcd_swap swap = {bytes_of(etcd_key_outward(self, &scratch, change->key)),
+                      .expected_revision = change->expected_revision};
+    if (change->value.data)
+        swap.value = etcd_value_encode(&scratch, change->key, change->value);
+    lw_error *err = NULL;
+    if (!swap.key.data)
+        err =
+            lw_error_new(LW_ERROR_BAD_INPUT, "%s does not begin with %s", change->key, self->root);
+    else if (change->value.data && change->lifetime_seconds > 0)
+        err = swap_on_lease(out, self, &swap, change->lifetime_seconds);
+    else
+        err = etcd_run_swap(out, self, &swap);
+    arena_free(&scratch);
+    return err;
+}

@@ -1,0 +1,217 @@
+"""One server on a real etcd. test_replicas.py has several."""
+
+import json
+import ssl
+
+import pytest
+
+from harness import Etcd, Listwatch, Process, free_port, peer, program, run, wait_until
+
+CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
+EVENTS = "/api/v1/namespaces/default/events"
+STORE = "/listwatch/v1/store"
+
+
+def named(name, **more):
+    return {"metadata": {"name": name}, **more}
+
+
+def version(thing):
+    return thing["metadata"]["resourceVersion"]
+
+
+def changes(events):
+    return [(event["type"], event["object"]["metadata"]["name"]) for event in events]
+
+
+def metric(server, name):
+    lines = server.api.request("GET", "/metrics").text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
+
+
+def serve(*arguments, cwd):
+    return run(program(), "serve", "--listen=127.0.0.1:0", *arguments, cwd=cwd, check=False)
+
+
+@pytest.mark.parametrize("name", ["etcd", "etcd-debian"])
+def test_the_stores_contract_holds(name, tmp_path):
+    suite = program("tests/unit/server_store_contract_test")
+    tests = run(suite, "--list").lines()
+    assert len(tests) >= 9
+    for test in tests:
+        quick_election = ["--heartbeat-interval=10", "--election-timeout=100"]
+        with Etcd(tmp_path / test, *quick_election, name=name) as etcd:
+            answer = run(suite, test, etcd.url)
+            assert "1 test(s) run" in answer.stdout
+
+
+def test_objects_outlive_the_server_and_a_watch_resumes(any_store_server):
+    server = any_store_server
+    first = server.api.create(CONFIGMAPS, named("a"))
+    server.api.create(CONFIGMAPS, named("b"))
+    server.api.patch(f"{CONFIGMAPS}/a", {"data": {"k": "v"}})
+    server.api.delete(f"{CONFIGMAPS}/b")
+    server.restart()
+    assert server.api.get(f"{CONFIGMAPS}/a")["data"] == {"k": "v"}
+    with server.api.watch(CONFIGMAPS, resourceVersion=version(first)) as watch:
+        assert changes(watch.take(3)) == [("ADDED", "b"), ("MODIFIED", "a"), ("DELETED", "b")]
+    past = server.api.get(CONFIGMAPS, resourceVersion=version(first), resourceVersionMatch="Exact")
+    assert past["items"][0]["metadata"] == first["metadata"]
+
+
+def test_keys_and_values_are_those_of_kubernetes(shared_etcd, etcd_flags, start_server):
+    server = start_server(*etcd_flags)
+    prefix = etcd_flags[-1]
+    server.api.create(CONFIGMAPS, named("a", data={"k": "v"}))
+    contents = shared_etcd.contents(f"{prefix}/")
+    value = json.loads(contents[f"{prefix}/configmaps/default/a"])
+    assert (value["apiVersion"], value["kind"], value["data"]) == ("v1", "ConfigMap", {"k": "v"})
+    assert "resourceVersion" not in value["metadata"]
+    assert all({"apiVersion", "kind"} <= json.loads(each).keys() for each in contents.values())
+
+
+def test_writes_under_another_prefix_are_unseen_and_delay_nothing(
+    shared_etcd, etcd_flags, start_server
+):
+    server = start_server(*etcd_flags)
+    revision = shared_etcd.put(f"{etcd_flags[-1]}x/configmaps/default/a", json.dumps(named("a")))
+    listed = server.api.get(CONFIGMAPS, fieldSelector="metadata.name=a")
+    assert listed["items"] == []
+    assert int(version(listed)) >= revision
+
+
+def test_a_revision_in_fragments_arrives_whole_and_once(shared_etcd, etcd_flags, start_server):
+    server = start_server(*etcd_flags)
+    names = [f"large-{index}" for index in range(7)]
+    for name in names:
+        last = server.api.create(CONFIGMAPS, named(name, data={"k": "x" * 900_000}))
+    with server.api.watch(CONFIGMAPS, resourceVersion=version(last)) as watch:
+        shared_etcd.delete(f"{etcd_flags[-1]}/configmaps/default/large-")
+        assert changes(watch.take(7)) == [("DELETED", name) for name in names]
+    server.api.create(CONFIGMAPS, named("end"))
+
+    server.restart()  # history comes with the previous values, 6 MB in that one revision
+    with server.api.watch(CONFIGMAPS, resourceVersion=version(last)) as watch:
+        assert changes(watch.take(8)) == [("DELETED", name) for name in names] + [("ADDED", "end")]
+
+
+@pytest.mark.parametrize("size", [1_700_000, 2_500_000], ids=["for raft", "for grpc"])
+def test_a_value_too_large_for_etcd_is_a_413(size, etcd_flags, start_server):
+    server = start_server(*etcd_flags)
+    path = "/apis/apps/v1/namespaces/default/controllerrevisions"
+    answer = server.api.request("POST", path, named("a", revision=1, data={"k": "x" * size}))
+    assert answer.status == 413
+    assert "--max-request-bytes" in answer.json["message"]
+    server.api.create(path, named("a", revision=1, data={}))
+    assert metric(server, "listwatch_etcd_connections_total") == 1
+
+
+def test_events_share_a_lease_and_survive_its_loss(etcd, start_server):
+    server = start_server("--etcd", etcd.url)
+    about = {"involvedObject": {"namespace": "default"}}
+    for name in "abc":
+        last = server.api.create(EVENTS, named(name, **about))
+    [lease] = etcd.call("lease/leases", {})["leases"]
+    assert etcd.call("lease/timetolive", lease)["grantedTTL"] == "3660"
+
+    with server.api.watch(EVENTS, resourceVersion=version(last)) as watch:
+        etcd.call("lease/revoke", lease)
+        server.api.create(EVENTS, named("d", **about))
+        assert changes(watch.take(4)) == [("DELETED", name) for name in "abc"] + [("ADDED", "d")]
+
+
+def test_the_store_routes_work_or_refuse_by_name(etcd, start_server):
+    server = start_server("--etcd", etcd.url, "--etcd-prefix=/other")
+    created = server.api.create(CONFIGMAPS, named("a"))
+    key = "/registry/configmaps/default/a"
+    assert server.api.get(f"{STORE}/get", key=key)["revision"] == int(version(created))
+    keys = server.listwatch("store", "keys").lines()
+    assert key in keys
+    status = server.api.get(f"{STORE}/status")
+    assert status["keys"] == len(keys) == len(etcd.contents("/other/"))
+    assert etcd.url in server.listwatch("store", "status").stdout
+
+    server.compact()
+    assert etcd.contents("compact_rev_key") == {"compact_rev_key": b"%d" % status["revision"]}
+    assert metric(server, "listwatch_store_compacted_revision") == status["revision"]
+    for method, action in [("GET", "backup"), ("POST", "restore"), ("POST", "defrag")]:
+        answer = server.api.request(method, f"{STORE}/{action}")
+        assert answer.status == 400
+        assert answer.json["message"].startswith(f"{action} is for the embedded store")
+
+
+def test_an_old_etcd_works_with_a_warning(tmp_path):
+    with (
+        Etcd(tmp_path / "etcd", name="etcd-debian") as etcd,
+        Listwatch(tmp_path / "server", "--etcd", etcd.url) as server,
+    ):
+        assert "known faults" in server.log
+        assert "stale after a member was paused" in server.log
+        created = server.api.create(CONFIGMAPS, named("a"))
+        with server.api.watch(CONFIGMAPS, resourceVersion=version(created)) as watch:
+            etcd.restart()
+            wait_until(lambda: server.api.request("GET", "/readyz").status == 200)
+            server.api.delete(f"{CONFIGMAPS}/a")
+            assert changes(watch.take(1)) == [("DELETED", "a")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "culprit"),
+    [
+        ("--etcd 127.0.0.1:1", "https://"),
+        ("--etcd http://127.0.0.1:1,", "https://"),
+        ("--etcd http://127.0.0.1:1/path", "only a host and a port"),
+        ("--etcd http://etcd.invalid", "--etcd-allow-plain-text"),
+        ("--etcd http://127.0.0.1:1 --etcd-ca ca.crt", "need https://"),
+        ("--etcd https://127.0.0.1:1 --etcd-cert a.crt", "--etcd-key"),
+        ("--etcd http://127.0.0.1:1 --etcd-prefix registry", "slash"),
+        ("--etcd http://127.0.0.1:1 --history-size 1Gi", "--history-size"),
+        ("--etcd-prefix /registry", "need --etcd"),
+    ],
+)
+def test_wrong_flags_are_named(arguments, culprit, tmp_path):
+    answer = serve(*arguments.split(), cwd=tmp_path)
+    assert answer.returncode == 2
+    assert culprit in answer.stderr
+
+
+def test_tls_checks_both_ends(tmp_path):
+    def certify(name, *extra):
+        key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+        request = f"req -x509 {key} -subj /CN={name} -keyout {name}.key -out {name}.crt"
+        run(peer("openssl"), *request.split(), *extra, cwd=tmp_path)
+
+    signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE".split()
+    certify("ca")
+    certify("stranger")
+    certify("etcd", *signed, "-addext", "subjectAltName=IP:127.0.0.1")
+    certify("client", *signed)
+    serving = [f"--cert-file={tmp_path}/etcd.crt", f"--key-file={tmp_path}/etcd.key"]
+    checking = ["--client-cert-auth", f"--trusted-ca-file={tmp_path}/ca.crt"]
+    with Etcd(tmp_path / "etcd", *serving, *checking, tls=ssl.create_default_context()) as etcd:
+
+        def flags(url=etcd.url, ca="ca", cert="client", key="client"):
+            files = {"ca": f"{ca}.crt", "cert": f"{cert}.crt", "key": f"{key}.key"}
+            return ["--etcd", url, *(f"--etcd-{k}={tmp_path / v}" for k, v in files.items())]
+
+        with Listwatch(tmp_path / "server", *flags()) as server:
+            server.api.create(CONFIGMAPS, named("a"))
+            assert "known faults" not in server.log
+
+        for wrong, culprit in [
+            (flags(ca="stranger"), "its certificate is not trusted"),
+            (flags(url=f"https://localhost:{etcd.port}"), "hostname mismatch"),
+            (flags(cert="stranger", key="stranger"), "alert"),
+            (flags(key="stranger"), "--etcd-key"),
+            (flags(ca="absent"), "absent.crt"),
+        ]:
+            answer = serve(*wrong, cwd=tmp_path)
+            assert answer.returncode == 1
+            assert culprit in answer.stderr
+
+
+def test_a_server_that_waits_for_etcd_stops_cleanly(tmp_path):
+    flags = ["--listen=127.0.0.1:0", f"--etcd=http://127.0.0.1:{free_port()}"]
+    with Process(program(), "serve", *flags, cwd=tmp_path) as server:
+        server.wait_for("cannot use a member of etcd")
+        assert server.stop() == 0
