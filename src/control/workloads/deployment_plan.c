@@ -3,13 +3,7 @@
  * will keep as many available as the lesser of its size and that count. A step waits for them. */
 #include "workloads/deployment_plan.h"
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t greatest(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
+#include "workloads/workload.h"
 
 static bool has_observed_spec(const rollout_set *set) {
     return set->object && lw_object_integer(set->object, "/status/observedGeneration", 0) >=

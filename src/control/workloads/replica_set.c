@@ -184,10 +184,6 @@ static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument)
     return err;
 }
 
-static bool differ_at(const lw_object *a, const lw_object *b, const char *pointer) {
-    return !lw_object_equal(lw_object_get(a, pointer), lw_object_get(b, pointer));
-}
-
 static bool can_change_a_count(const lw_change *change, void *unused) {
     (void)unused;
     const lw_object *pod = lw_change_object(change);

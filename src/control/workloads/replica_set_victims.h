@@ -1,13 +1,7 @@
 /* Which pods a ReplicaSet gives up first. Nothing here writes. */
 #pragma once
 
-#include <listwatch/listwatch.h>
-
-/* Borrowed pods. */
-typedef struct pod_list {
-    const lw_object **items;
-    size_t count;
-} pod_list;
+#include "workloads/workload.h"
 
 /* Puts the pods of `set` that are least missed first. `relatives` are those and any others of the
  * same application; they say which nodes are crowded. */
