@@ -23,7 +23,9 @@ LARGE = "x" * 900_000
 
 
 def files_in(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    """But for the half-written ones, with random endings, that a crash leaves."""
+    paths = [p for p in folder.rglob("*") if p.suffix in (".crt", ".key", ".kubeconfig", ".mdb")]
+    return {path.relative_to(folder): path.read_bytes() for path in paths if path.exists()}
 
 
 def versions(items):
@@ -237,6 +239,13 @@ ACTIONS = ["write", "compact", "defrag", "restore"]
 
 def test_a_full_disk_fails_only_changes_and_only_while_it_is_full(story):
     api = story.server.api
+    with api.watch(DOOMED, resourceVersion=api.get(DOOMED)["metadata"]["resourceVersion"]) as watch:
+        story.disk.plan(Fault.FULL)
+        assert story.attempt("write").status == 500
+        story.disk.plan(Fault.NONE)
+        created = story.attempt("write").ok()
+        assert next(watch)["object"] == created
+
     for action in ACTIONS:
         for message in strikes(story, Fault.FULL, action):
             assert "No space left on device" in message and ".mdb" in message
@@ -245,6 +254,17 @@ def test_a_full_disk_fails_only_changes_and_only_while_it_is_full(story):
             assert os.listdir(story.server.data_dir / "store") == ["data.mdb"]
             story.disk.plan(Fault.NONE)
     story.check([promise.steps for promise in story.promises[::2]], chances=[0])
+
+
+def test_a_store_on_a_full_disk_can_be_backed_up_without_a_server(story, tmp_path):
+    story.put("a", "precious")
+    story.server.stop()
+    story.disk.plan(Fault.FULL)
+    with pytest.raises(AssertionError, match="No space left on device"):
+        story.server.start()
+    folder = story.server.data_dir
+    run(program(), "store", "backup", tmp_path / "saved", "--data-dir", folder, env=story.disk.env)
+    assert b"precious" in (tmp_path / "saved").read_bytes()
 
 
 def test_a_failed_sync_is_never_acknowledged_nor_built_on(story):
@@ -256,7 +276,8 @@ def test_a_failed_sync_is_never_acknowledged_nor_built_on(story):
             assert server.api.get(CONFIGMAPS)["items"]
             if (answer := story.attempt("write")).status != 201:
                 assert "until the server is restarted" in answer.json["message"]
-                assert server.api.request("GET", "/readyz").status == 500
+                for probe in "/readyz", "/livez":
+                    assert server.api.request("GET", probe).status == 500
                 stopped.append(action)
                 server.restart()
     # A root page in each commit, and the folder after each rename.

@@ -31,6 +31,8 @@ class Fault(IntEnum):
 
 
 class Disk:
+    _position: int  # how much of the journal is in `_steps`
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.files = self.folder / "files"
