@@ -17,6 +17,11 @@ LW_BEGIN_DECLS
 LW_API lw_error *lw_discover(lw_object **out, lw_context *ctx, lw_client *client,
                              const char *resource);
 
+/* `resources` lists every resource so, in its preferred version. `unavailable` names the groups
+ * that did not answer, whose resources may be missing. If a CRD has been made anew with another
+ * kind or scope, this is also how the client learns of it. */
+LW_API lw_error *lw_discover_all(lw_object **out, lw_context *ctx, lw_client *client);
+
 typedef struct lw_get_options {
     size_t size;
     bool metadata_only;           /* as a PartialObjectMetadata */

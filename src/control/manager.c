@@ -27,12 +27,6 @@ typedef struct runner {
     pthread_t thread;
 } runner;
 
-static lw_error *start_thread(pthread_t *out, void *(*function)(void *), void *argument) {
-    int failure = pthread_create(out, NULL, function, argument);
-    return failure ? lw_error_new(LW_ERROR_SYSTEM, "cannot start a thread: %s", strerror(failure))
-                   : NULL;
-}
-
 static void report_informer(const lw_error *err, void *argument) {
     const manager *self = argument;
     self->options.on_error("informer", "", err);
@@ -86,7 +80,7 @@ static lw_error *run_side_by_side(lw_context *term, manager *self, lw_informer_f
     while (!err && started < self->options.part_count) {
         runner *next = &runners[started];
         *next = (runner){self, self->options.parts[started], term, informers};
-        err = start_thread(&next->thread, keep_running, next);
+        err = control_start_thread(&next->thread, keep_running, next);
         started += !err;
     }
     if (err)
@@ -152,7 +146,7 @@ lw_error *manager_start(manager **out, lw_client *client, const manager_options 
     self->client = client;
     lw_error *err = lw_context_new(&self->until_stopped, NULL);
     if (!err)
-        err = start_thread(&self->thread, manage, self);
+        err = control_start_thread(&self->thread, manage, self);
     if (err) {
         lw_context_free(self->until_stopped);
         free(self);

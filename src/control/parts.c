@@ -1,4 +1,5 @@
 #include "control.h"
+#include "lifecycle/lifecycle.h"
 #include "nodes/nodes.h"
 #include "scheduler/scheduler.h"
 #include "workloads/deployment.h"
@@ -7,6 +8,11 @@
 const control_part control_controllers[] = {
     {"replicaset", replica_set_run},
     {"deployment", deployment_run},
+    {"garbage-collector", garbage_collector_run},
+    {"namespace", namespace_controller_run},
+    {"serviceaccount", service_account_controller_run},
+    {"pod-garbage-collector", pod_collector_run},
+    {"volume-protection", volume_protection_run},
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <stdio.h>
+
 lw_error *control_informer(lw_informer **out, lw_context *ctx, const control *self,
                            const char *resource) {
     return lw_informer_factory_get(out, ctx, self->informers, resource, NULL);
@@ -28,11 +30,52 @@ lw_write_options control_write_options(const control *self, const char *subresou
     };
 }
 
+lw_error *control_patch_metadata(lw_context *ctx, const control *self, const char *resource,
+                                 const lw_object *object, const char *member,
+                                 const lw_object *value) {
+    const lw_write_options options = control_write_options(self, NULL);
+    const char *format = value ? "{metadata: {resourceVersion: %s, %s: %o}}"
+                               : "{metadata: {resourceVersion: %s, %s: null}}";
+    char *key = NULL;
+    lw_object *patch = NULL;
+    lw_error *err = lw_key_new(&key, lw_object_namespace(object), lw_object_name(object));
+    if (!err)
+        err = lw_object_build(&patch, format, lw_object_resource_version(object), member, value);
+    if (!err)
+        err = lw_patch(NULL, ctx, self->client, resource, key, LW_PATCH_MERGE, patch, &options);
+    lw_object_unref(patch);
+    lw_string_free(key);
+    return err;
+}
+
+lw_error *control_start_thread(pthread_t *out, void *(*function)(void *), void *argument) {
+    int failure = pthread_create(out, NULL, function, argument);
+    return failure ? lw_error_new(LW_ERROR_SYSTEM, "cannot start a thread: %s", strerror(failure))
+                   : NULL;
+}
+
+lw_error *first_error(lw_error *first, lw_error *second) {
+    if (!first)
+        return second;
+    lw_error_free(second);
+    return first;
+}
+
 lw_error *ignoring(lw_error *err, const char *reason) {
     if (!lw_error_is(err, reason))
         return err;
     lw_error_free(err);
     return NULL;
+}
+
+pointer_text condition_pointer(const lw_object *object, const char *type) {
+    const lw_object *conditions = lw_object_get(object, "/status/conditions");
+    pointer_text pointer = {"/status/conditions/-"};
+    for (size_t i = 0; i < lw_object_count(conditions); i++) {
+        if (same_text(lw_object_string(lw_object_item(conditions, i), "/type", ""), type))
+            snprintf(pointer.text, sizeof pointer.text, "/status/conditions/%zu", i);
+    }
+    return pointer;
 }
 
 bool pod_has_ended(const lw_object *pod) {

@@ -3,6 +3,7 @@
 
 #include "control.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #define PODS "v1/pods"
@@ -28,12 +29,30 @@ void control_report_for_controller(const char *key, const lw_error *err, void *a
 /* With the part's field manager. `subresource` may be NULL. */
 lw_write_options control_write_options(const control *self, const char *subresource);
 
+/* Replaces one member of the object's metadata, or removes it if `value` is NULL, unless the object
+ * has changed. Its metadata is all that is needed of it. */
+lw_error *control_patch_metadata(lw_context *ctx, const control *self, const char *resource,
+                                 const lw_object *object, const char *member,
+                                 const lw_object *value);
+
+lw_error *control_start_thread(pthread_t *out, void *(*function)(void *), void *argument);
+
+/* Takes both, and returns the first that is not NULL. */
+lw_error *first_error(lw_error *first, lw_error *second);
+
 /* Takes `err`, and returns it unless it has that reason. */
 lw_error *ignoring(lw_error *err, const char *reason);
 
 static inline lw_error *out_of_memory(void) {
     return lw_error_new(LW_ERROR_OUT_OF_MEMORY, "out of memory");
 }
+
+typedef struct pointer_text {
+    char text[sizeof "/status/conditions/18446744073709551615"];
+} pointer_text;
+
+/* Where a draft of `object` is to put the condition of that type: over the old one, or last. */
+pointer_text condition_pointer(const lw_object *object, const char *type);
 
 /* Succeeded or Failed. */
 bool pod_has_ended(const lw_object *pod);

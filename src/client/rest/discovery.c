@@ -27,7 +27,7 @@ typedef struct search {
     const char *api_version; /* if it was spelled with slashes */
     const char *qualifier;   /* what follows the first dot: "apps" or "v1.apps"; or NULL */
     json *catalog;
-    const char *unavailable; /* a group that could not be asked */
+    json *unavailable; /* the groups that could not be asked */
 } search;
 
 static lw_error *parse_spelling(search *self, const char *spelling) {
@@ -52,6 +52,7 @@ static lw_error *parse_spelling(search *self, const char *spelling) {
         self->qualifier = dot ? dot + 1 : NULL;
     }
     self->catalog = json_new_array(&self->arena);
+    self->unavailable = json_new_array(&self->arena);
     return self->arena.failed ? error_out_of_memory() : NULL;
 }
 
@@ -64,10 +65,14 @@ static lw_error *fetch(json **out, search *self, const char *path, const char *a
                         (request){.method = "GET", .path = path, .accept = accept});
 }
 
+static const char *group_of(search *self, const char *api_version) {
+    const char *slash = strchr(api_version, '/');
+    return arena_copy(&self->arena, api_version, slash ? (size_t)(slash - api_version) : 0);
+}
+
 static lw_error *add_version(search *self, const char *api_version) {
     const char *slash = strchr(api_version, '/');
-    const char *group =
-        arena_copy(&self->arena, api_version, slash ? (size_t)(slash - api_version) : 0);
+    const char *group = group_of(self, api_version);
     const char *version = slash ? slash + 1 : api_version;
     buffer path = {0};
     buffer_append_text(&path, slash ? "/apis/" : "/api");
@@ -91,12 +96,17 @@ static lw_error *add_version(search *self, const char *api_version) {
     return NULL;
 }
 
+static void note_unavailable(search *self, const char *group) {
+    if (group && !json_contains_text(self->unavailable, group))
+        json_append(self->unavailable, json_new_text(&self->arena, group));
+}
+
 /* One broken extension server must not hide every other resource. */
 static lw_error *add_version_if_available(search *self, const char *api_version) {
     lw_error *err = add_version(self, api_version);
     if (lw_error_code(err) == 0)
         return err;
-    self->unavailable = api_version;
+    note_unavailable(self, group_of(self, api_version));
     lw_error_free(err);
     return NULL;
 }
@@ -105,7 +115,7 @@ static void add_aggregated_group(search *self, const json *group) {
     const char *name = json_text_at(group, "metadata.name");
     JSON_EACH_ITEM(version, json_get(group, "versions")) {
         if (text_equal(json_text_at(version, "freshness"), "Stale"))
-            self->unavailable = name;
+            note_unavailable(self, name);
         JSON_EACH_ITEM(resource, json_get(version, "resources")) {
             json_append(self->catalog,
                         json_build(&self->arena,
@@ -199,10 +209,10 @@ static lw_error *find_on_server(const json **out, search *self, const char *spel
     }
     if (best > 0)
         return NULL;
-    if (self->unavailable)
+    if (json_count(self->unavailable) > 0)
         return lw_error_new(LW_ERROR_NO_SUCH_RESOURCE,
                             "the server has no resource \"%s\", but cannot tell about %s now",
-                            spelling, self->unavailable);
+                            spelling, json_text(json_item(self->unavailable, 0)));
     return lw_error_new(LW_ERROR_NO_SUCH_RESOURCE, "the server has no resource \"%s\"", spelling);
 }
 
@@ -222,6 +232,11 @@ static const json *find_built_in(search *self) {
 }
 
 /* Remembering. The client's mutex is held. */
+
+static bool describes(const resource_info *info, const json *entry) {
+    return text_equal(info->kind, json_text_at(entry, "kind")) &&
+           info->is_namespaced == json_true_at(entry, "namespaced");
+}
 
 static resource_info *intern(lw_client *client, const json *entry) {
     arena *arena = &client->resource_arena;
@@ -245,7 +260,7 @@ static resource_info *intern(lw_client *client, const json *entry) {
     info->has_protobuf = protobuf_supports(info->api_version, info->kind);
 
     resource_info *earlier = hash_map_get(&client->resources, info->name);
-    if (earlier)
+    if (earlier && describes(earlier, entry))
         return earlier;
     return hash_map_put(&client->resources, info->name, info) ? info : NULL;
 }
@@ -295,6 +310,61 @@ lw_error *lw_discover(lw_object **out, lw_context *ctx, lw_client *client, const
         err = find_on_server(&entry, &self, resource);
     if (!err && out)
         err = object_from_tree(out, entry);
+    arena_free(&self.arena);
+    return err;
+}
+
+/* Discovering everything. */
+
+static const char *qualified_name(arena *arena, const char *group, const char *plural) {
+    return arena_printf(arena, "%s.%s", plural, group);
+}
+
+/* The first version of each resource, which `by_name` then leads to. */
+static json *keep_preferred(hash_map *by_name, search *self) {
+    json *preferred = json_new_array(&self->arena);
+    JSON_EACH_ITEM(entry, self->catalog) {
+        const char *name =
+            qualified_name(&self->arena, json_text_at(entry, "group"), json_text_at(entry, "name"));
+        if (!name || !*json_text_at(entry, "kind") || hash_map_get(by_name, name))
+            continue;
+        self->arena.failed |= !hash_map_put(by_name, name, entry);
+        json_append(preferred, entry);
+    }
+    return preferred;
+}
+
+/* What is forgotten stays valid for those who have it, and is looked up again when next needed. */
+static void forget_outdated(search *self, const hash_map *by_name) {
+    lw_client *client = self->client;
+    json *outdated = json_new_array(&self->arena);
+    pthread_mutex_lock(&client->mutex);
+    HASH_MAP_EACH(known, &client->resources) {
+        const resource_info *info = known->value;
+        const char *name = qualified_name(&self->arena, info->group, info->plural);
+        const json *entry = name ? hash_map_get(by_name, name) : NULL;
+        if (entry && !describes(info, entry))
+            json_append(outdated, json_new_text(&self->arena, known->key));
+    }
+    JSON_EACH_ITEM(spelling, outdated)
+        hash_map_remove(&client->resources, json_text(spelling));
+    pthread_mutex_unlock(&client->mutex);
+}
+
+lw_error *lw_discover_all(lw_object **out, lw_context *ctx, lw_client *client) {
+    *out = NULL;
+    search self = {.ctx = ctx, .client = client};
+    self.catalog = json_new_array(&self.arena);
+    self.unavailable = json_new_array(&self.arena);
+    hash_map by_name = {0};
+    lw_error *err = lw_error_wrap(ask_server(&self), "discovery");
+    if (!err) {
+        const json *all = json_build(&self.arena, "{resources: %j, unavailable: %j}",
+                                     keep_preferred(&by_name, &self), self.unavailable);
+        forget_outdated(&self, &by_name);
+        err = self.arena.failed ? error_out_of_memory() : object_from_tree(out, all);
+    }
+    hash_map_free(&by_name);
     arena_free(&self.arena);
     return err;
 }

@@ -32,10 +32,7 @@ static void append(writer *self, const char *list, lw_draft *item) {
     lw_error *err = lw_draft_finish(&finished, item);
     if (!err)
         lw_draft_set(self->draft, pointer, "%o", finished);
-    else if (self->err)
-        lw_error_free(err);
-    else
-        self->err = err;
+    self->err = first_error(self->err, err);
     lw_object_unref(finished);
 }
 
@@ -158,19 +155,13 @@ static void set_containers(writer *self, const char *spec, const char *list, con
 /* Replaces the condition where it stands, so those of others are left as they are. */
 static void set_condition(writer *self, const char *type, bool holds, const char *reason,
                           const char *message) {
-    const lw_object *conditions = lw_object_get(self->pod, "/status/conditions");
     const lw_object *old = lw_object_condition(self->pod, type);
-    char pointer[POINTER_SIZE] = "/conditions/-";
-    for (size_t i = 0; i < lw_object_count(conditions); i++) {
-        if (lw_object_item(conditions, i) == old)
-            snprintf(pointer, sizeof pointer, "/conditions/%zu", i);
-    }
-
+    const pointer_text in_pod = condition_pointer(self->pod, type);
     const char *status = holds ? "True" : "False";
     int64_t since_ms = self->at->now_ms;
     if (same_text(lw_object_string(old, "/status", ""), status))
         since_ms = lw_object_time_ms(old, "/lastTransitionTime", since_ms);
-    lw_draft_set(self->draft, pointer,
+    lw_draft_set(self->draft, in_pod.text + strlen("/status"),
                  "{type: %s, status: %s, reason: %s, message: %s, lastProbeTime: null,"
                  " lastTransitionTime: %t, observedGeneration: %o}",
                  type, status, holds ? NULL : reason, holds ? NULL : message, since_ms,
@@ -198,8 +189,6 @@ static void set_conditions(writer *self) {
     char message[TEXT_SIZE];
     snprintf(message, sizeof message, "the readiness gate \"%s\" is not True", gate ? gate : "");
 
-    if (!lw_object_has(self->pod, "/status/conditions"))
-        lw_draft_set(self->draft, "/conditions", "[]");
     set_condition(self, "PodReadyToStartContainers", has_started(self) && !has_ended, NULL, NULL);
     set_condition(self, "Initialized",
                   has_started(self) || !lw_object_has(self->pod, "/spec/initContainers/0"),
@@ -236,11 +225,7 @@ lw_error *pod_at_stage(lw_object **out, const lw_object *pod, const stage *at, c
                    ROLE_EPHEMERAL);
 
     lw_object *status = NULL;
-    lw_error *err = lw_draft_finish(&status, self.draft);
-    if (self.err) {
-        lw_error_free(err);
-        err = self.err;
-    }
+    lw_error *err = first_error(self.err, lw_draft_finish(&status, self.draft));
     if (!err && status == old)
         *out = lw_object_ref(pod);
     else if (!err)
