@@ -2,6 +2,7 @@
 
 #include "hash_map.h"
 #include "schema/builtin.h"
+#include "json/pairs.h"
 
 #define LAST_APPLIED "metadata.annotations[\"kubectl.kubernetes.io/last-applied-configuration\"]"
 
@@ -70,20 +71,11 @@ static const schema *schema_of_member(const schema *parent, const char *key) {
 static void compare_members(differ *self, const schema *schema, const json *before,
                             const json *after) {
     size_t length = self->path.length;
-    for (size_t i = 0, j = 0; i < json_count(before) || j < json_count(after);) {
-        const json_member *old = json_member_at(before, i);
-        const json_member *new = json_member_at(after, j);
-        int order = !old ? 1 : !new ? -1 : strcmp(old->key, new->key);
-        const json_member *first = order <= 0 ? old : new;
-        if (!first)
-            return;
-        append_key(&self->path, first->key);
+    for (json_pairs pair = json_pairs_of(before, after); json_pairs_next(&pair);) {
+        append_key(&self->path, pair.key);
         if (!text_is_one_of(buffer_text(&self->path), unshown_paths))
-            compare(self, schema_of_member(schema, first->key), order <= 0 ? old->value : NULL,
-                    order >= 0 ? new->value : NULL);
+            compare(self, schema_of_member(schema, pair.key), pair.left, pair.right);
         self->path.length = length;
-        i += order <= 0;
-        j += order >= 0;
     }
 }
 

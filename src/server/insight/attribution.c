@@ -32,8 +32,9 @@ static const json *follow(const json *value, const char *step) {
 static bool owns_change(const json *fields, const json *before, const json *after) {
     if (!after || json_equals(before, after))
         return false;
+    /* To own a container may mean no more than to have made it. */
     if (json_count(fields) == 0)
-        return true;
+        return !before || !(json_is(after, JSON_OBJECT) || json_is(after, JSON_ARRAY));
     JSON_EACH_MEMBER(step, fields) {
         if (owns_change(step->value, follow(before, step->key), follow(after, step->key)))
             return true;
@@ -56,9 +57,8 @@ static bool was_renewed(const json *entry, const json *earlier_entries) {
 const json *attribution_find_entry(const json *before, const json *after) {
     const json *latest = NULL;
     JSON_EACH_ITEM(entry, json_at(after, "metadata.managedFields")) {
-        const json *fields = json_get(entry, "fieldsV1");
         bool is_suspect = was_renewed(entry, json_at(before, "metadata.managedFields")) ||
-                          (json_count(fields) > 0 && owns_change(fields, before, after));
+                          owns_change(json_get(entry, "fieldsV1"), before, after);
         if (is_suspect && strcmp(json_text_at(entry, "time"), json_text_at(latest, "time")) >= 0)
             latest = entry;
     }
