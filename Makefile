@@ -21,7 +21,7 @@ FUZZ_SECONDS ?= 600
 FUZZ = printf '%s\n' $(FUZZERS) | $(FIXED_ADDRESSES) xargs -P $(JOBS) -I NAME tests/fuzz/run build/fuzz NAME
 
 .PHONY: all run package test test-unit test-threads test-outside asan lint format schema clean
-.PHONY: fuzz test-fuzz fuzzers
+.PHONY: scale fuzz test-fuzz fuzzers
 .NOTPARALLEL:
 .SILENT:
 
@@ -62,6 +62,10 @@ fuzzers:
 	tools/setup build unit fuzz
 	$(call configure,build/fuzz)
 	cmake --build build/fuzz --target fuzzers
+
+scale: all
+	tools/setup outside
+	LISTWATCH=build/listwatch PYTHONPATH=tests/outside $(PYTHON) bench/scale.py $(FLAGS)
 
 asan:
 	tools/setup build unit

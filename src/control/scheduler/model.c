@@ -119,6 +119,16 @@ static bool look_alike(const lw_object *a, const lw_object *b) {
            agree_on("/status", lw_object_condition(a, "Ready"), lw_object_condition(b, "Ready"));
 }
 
+static void digest_node(model_node *node) {
+    node->is_plain = lw_object_condition_status(node->object, "Ready") == LW_CONDITION_TRUE &&
+                     !lw_object_boolean(node->object, "/spec/unschedulable", false) &&
+                     !lw_object_has(node->object, "/spec/taints/0");
+    const lw_object *allocatable = lw_object_get(node->object, "/status/allocatable");
+    for (size_t i = 0; i < BASIC_COUNT; i++)
+        node->allocatable[i] = needs_amount(allocatable, basic_resource_names[i]);
+    weigh(node);
+}
+
 lw_error *model_set_node(model *self, const char *name, const lw_object *object) {
     model_node *node = NULL;
     lw_error *err = ensure_node(&node, self, name);
@@ -136,10 +146,7 @@ lw_error *model_set_node(model *self, const char *name, const lw_object *object)
     lw_object_unref(node->object);
     node->object = lw_object_ref(object);
     if (has_changed) {
-        const lw_object *allocatable = lw_object_get(object, "/status/allocatable");
-        for (size_t i = 0; i < BASIC_COUNT; i++)
-            node->allocatable[i] = needs_amount(allocatable, basic_resource_names[i]);
-        weigh(node);
+        digest_node(node);
         note_improvement(self, node);
         self->nodes_changed_at = self->now;
     }
@@ -162,6 +169,8 @@ static void digest_needs(pod_class *class) {
     class->spec = lw_object_get(class->needs, "/spec");
     class->ports = lw_object_get(class->needs, "/ports");
     class->claims = lw_object_get(class->needs, "/claims");
+    class->has_node_terms = lw_object_has(class->spec, "/nodeSelector") ||
+                            lw_object_has(class->spec, "/affinity/nodeAffinity");
     class->priority = (int32_t)lw_object_integer(class->needs, "/priority", 0);
     class->family = family_of(lw_object_string(class->needs, "/controller", NULL));
 

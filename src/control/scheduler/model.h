@@ -30,7 +30,7 @@ extern const char *const basic_resource_names[BASIC_COUNT];
 
 enum {
     FAMILY_COUNT = 256,
-    VERDICT_TABLE_COUNT = 16,
+    VERDICT_TABLE_COUNT = 64,
 };
 
 /* Any number of requests add up in it without overflow. */
@@ -41,6 +41,7 @@ struct model_node {
     lw_object *object; /* NULL while only pods name it */
     size_t index;      /* in model.slots */
 
+    bool is_plain; /* ready and schedulable, with no taint */
     int64_t allocatable[BASIC_COUNT];
     resource_sum requested[BASIC_COUNT];
     double load; /* the mean share of cpu, memory and pods that is requested */
@@ -68,7 +69,8 @@ struct pod_class {
     int32_t priority;
     int64_t requests[BASIC_COUNT];
     bool has_extended_requests;
-    size_t family; /* a hash of the controller, or 0 without one */
+    bool has_node_terms; /* a nodeSelector or node affinity */
+    size_t family;       /* a hash of the controller, or 0 without one */
 
     LIST_HEAD(, model_pod) placed;
 

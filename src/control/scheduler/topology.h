@@ -22,5 +22,5 @@ const char *topology_objection(const topology_survey *self, const model_node *no
 /* How well `node` meets the preferred affinities. More is better. */
 int64_t topology_attraction(const topology_survey *self, const model_node *node);
 
-/* How many peers the spread constraints find in the domains of `node`. Fewer is better. */
+/* How many peers the soft spread constraints find in the domains of `node`. Fewer is better. */
 int64_t topology_crowding(const topology_survey *self, const model_node *node);

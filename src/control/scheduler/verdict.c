@@ -58,6 +58,8 @@ static int32_t sum_preferences(const pod_class *class, const lw_object *node) {
 }
 
 node_verdict verdict_work_out(const pod_class *class, const model_node *node) {
+    if (node->is_plain && !class->has_node_terms)
+        return (node_verdict){.is_known = true, .is_selected = true};
     const lw_object *object = node->object;
     return (node_verdict){
         .is_known = true,
