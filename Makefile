@@ -21,7 +21,7 @@ FUZZ_SECONDS ?= 600
 FUZZ = printf '%s\n' $(FUZZERS) | $(FIXED_ADDRESSES) xargs -P $(JOBS) -I NAME tests/fuzz/run build/fuzz NAME
 
 .PHONY: all run package test test-unit test-threads test-outside asan lint format schema clean
-.PHONY: scale fuzz test-fuzz fuzzers
+.PHONY: scale soak fuzz test-fuzz fuzzers
 .NOTPARALLEL:
 .SILENT:
 
@@ -51,6 +51,10 @@ test-threads:
 test-outside: asan
 	tools/setup outside package
 	$(FIXED_ADDRESSES) $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist worksteal $(FLAGS)
+
+soak: all
+	tools/setup outside
+	LISTWATCH=build/listwatch PYTHONPATH=tests/outside $(PYTHON) tools/soak.py $(FLAGS)
 
 test-fuzz: fuzzers
 	$(FUZZ) -seed=1 -runs=10000

@@ -68,3 +68,13 @@ if(LISTWATCH_SERVER)
   add_executable(store_driver ../outside/drivers/store_driver.c)
   target_link_libraries(store_driver PRIVATE listwatch_server)
 endif()
+
+# The checker of `listwatch verify` needs nothing else of the program.
+if(LISTWATCH_SERVER)
+  set(cli ${PROJECT_SOURCE_DIR}/src/cli)
+  file(GLOB checker CONFIGURE_DEPENDS ${cli}/verify/*.c ${cli}/verify/check/*.c)
+  add_executable(cli_verify_test cli/verify_test.c ${checker})
+  target_include_directories(cli_verify_test PRIVATE ${cli})
+  target_link_libraries(cli_verify_test PRIVATE core_test_helpers)
+  add_test(NAME cli_verify_test COMMAND cli_verify_test)
+endif()

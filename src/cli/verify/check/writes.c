@@ -69,9 +69,11 @@ static bool check_real_time(checker *self, const change *made) {
     if (!known || known->version < made->version)
         return true;
     evidence_of(self, PROMISE_ONE_HISTORY);
-    evidence_change(self, known);
+    if (known != made)
+        evidence_change(self, known);
     evidence_change(self, made);
-    return evidence_fact(self, "the later write has no later version");
+    return evidence_fact(self, known != made ? "the later write has the earlier version"
+                                             : "a client had seen that before it was sent");
 }
 
 static bool check_answer(checker *self, const observed_write *write, const change *made) {

@@ -126,7 +126,7 @@ lw_error *verify_remove_namespace(const verify_plan *plan) {
             lw_error_free(err);
             return NULL;
         }
-        if (waited_ms > plan->patience_ms ||
+        if (waited_ms - CONTROLLER_DELAY_MS > plan->patience_ms ||
             !lw_context_sleep(plan->running, PAUSE_AFTER_FAILURE_MS))
             return lw_error_wrap(err ? err : lw_error_new(LW_ERROR_TIMEOUT, "it is not gone yet"),
                                  "the namespace %s is left", plan->namespace_name);
