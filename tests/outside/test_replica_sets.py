@@ -1,5 +1,6 @@
 """The ReplicaSet controller. The cluster has no nodes, so each test says what becomes of a pod."""
 
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -62,6 +63,15 @@ def test_a_pod_that_fails_or_is_deleted_is_replaced(space):
     space.api.patch(f"{space.pods}/{failed}/status", {"status": {"phase": "Failed"}})
     space.api.delete(f"{space.pods}/{deleted}")
     assert not {failed, deleted} & {name_of(pod) for pod in space.wait_for_pods(2)}
+
+
+def test_pods_that_keep_failing_are_replaced_ever_more_slowly(space):
+    space.api.create(space.sets, workload("web", 1))
+    began = time.monotonic()
+    for _ in range(8):
+        (pod,) = space.wait_for_pods(1)
+        space.api.patch(f"{space.pods}/{name_of(pod)}/status", {"status": {"phase": "Failed"}})
+    assert time.monotonic() - began > 1  # rests of 50, 100, ... 300 ms
 
 
 def test_a_large_set_makes_no_pod_too_many(space):

@@ -114,7 +114,7 @@ int64_t rollout_total(const rollout *self, const char *pointer) {
 
 bool rollout_is_complete(const rollout *self) {
     const lw_object *current = self->current ? self->current->object : NULL;
-    return self->current && lw_object_integer(current, "/status/replicas", 0) == self->wanted &&
+    return current && lw_object_integer(current, "/status/replicas", 0) == self->wanted &&
            rollout_total(self, "/status/replicas") == self->wanted &&
            rollout_total(self, "/status/availableReplicas") == self->wanted;
 }

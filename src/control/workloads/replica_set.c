@@ -21,6 +21,13 @@ enum {
     PODS_PER_WRITE_OF_A_BURST = 4,
 };
 
+/* Pods that end as soon as they start would otherwise be replaced as fast as the server can go. */
+enum {
+    SHORT_LIFE_MS = 60 * 1000,
+    REST_PER_SHORT_LIFE_MS = 50,
+    LONGEST_REST_MS = 5 * 1000,
+};
+
 static bool is_inactive(const lw_object *pod) {
     return pod_has_ended(pod) || lw_object_is_being_deleted(pod);
 }
@@ -89,7 +96,7 @@ static lw_error *grow(lw_context *ctx, const ownership *self, const lw_object *s
 
 static lw_error *shrink(lw_context *ctx, const ownership *self, const lw_object *set, pod_list pods,
                         size_t count) {
-    lw_error *err = sort_victims(self, set, pods);
+    lw_error *err = replicas_wanted(set) > 0 ? sort_victims(self, set, pods) : NULL;
     return err ? err : pods_delete(ctx, self->control, set, pods.items, count);
 }
 
@@ -166,6 +173,18 @@ static lw_error *manage(lw_context *ctx, const ownership *self, lw_request *requ
     return failure;
 }
 
+static void rest_after_short_lives(lw_request *request, const lw_snapshot *pods) {
+    int64_t lately = lw_now_ms() - SHORT_LIFE_MS;
+    int64_t rest_ms = 0;
+    for (size_t i = 0; i < lw_snapshot_count(pods) && rest_ms < LONGEST_REST_MS; i++) {
+        const lw_object *pod = lw_snapshot_item(pods, i);
+        if (pod_has_ended(pod) && !lw_object_is_being_deleted(pod) &&
+            lw_object_time_ms(pod, "/metadata/creationTimestamp", 0) > lately)
+            rest_ms += REST_PER_SHORT_LIFE_MS;
+    }
+    lw_request_hold_for(request, rest_ms);
+}
+
 static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument) {
     const ownership *self = argument;
     const lw_object *set = lw_request_object(request);
@@ -179,6 +198,8 @@ static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument)
         err = append_active(&active, owned);
     if (owned && !err)
         err = manage(ctx, self, request, active);
+    if (owned && (int64_t)active.count < replicas_wanted(set))
+        rest_after_short_lives(request, owned);
     free((void *)active.items);
     lw_snapshot_free(owned);
     return err;
