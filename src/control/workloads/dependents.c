@@ -3,7 +3,6 @@
 #include "workloads/dependents.h"
 
 #include "workloads/slow_start.h"
-#include "workloads/workload.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -176,19 +175,10 @@ static lw_error *adopt_or_release(size_t index, void *argument) {
     lw_error *err = lw_object_controller(dependent)
                         ? lw_object_remove_owner(&edited, dependent, self->owner)
                         : lw_object_set_controller(&edited, dependent, self->owner);
-    const lw_write_options options = control_write_options(self->ownership->control, NULL);
-    const lw_object *owners = lw_object_get(edited, "/metadata/ownerReferences");
-    lw_object *patch = NULL; /* not an update, which could respell a ControllerRevision's data */
-    if (!err)
-        err = lw_object_build(&patch,
-                              owners ? "{metadata: {resourceVersion: %s, ownerReferences: %o}}"
-                                     : "{metadata: {resourceVersion: %s, ownerReferences: null}}",
-                              lw_object_resource_version(dependent), owners);
-    if (!err)
-        err = lw_patch(NULL, self->ctx, self->ownership->control->client,
-                       self->ownership->dependent_resource, object_key_of(dependent).text,
-                       LW_PATCH_MERGE, patch, &options);
-    lw_object_unref(patch);
+    if (!err) /* an update could respell a ControllerRevision's data */
+        err = control_patch_metadata(
+            self->ctx, self->ownership->control, self->ownership->dependent_resource, dependent,
+            "ownerReferences", lw_object_get(edited, "/metadata/ownerReferences"));
     lw_object_unref(edited);
     return err;
 }

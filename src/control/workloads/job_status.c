@@ -2,7 +2,6 @@
 
 #include "workloads/status.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct job_condition {
@@ -15,15 +14,9 @@ typedef struct job_condition {
 /* Not lw_object_set_condition(): a Job's have a lastProbeTime, and no observedGeneration. */
 static void set_condition(lw_draft *draft, const lw_object *job, job_condition wanted,
                           int64_t now_ms) {
-    const lw_object *conditions = lw_object_get(job, "/status/conditions");
-    char pointer[sizeof "/status/conditions/18446744073709551615"] = "/status/conditions/-";
     if (text_at_equals(lw_object_condition(job, wanted.type), "/status", wanted.status))
         return;
-    for (size_t i = lw_object_count(conditions); i-- > 0;) {
-        if (text_at_equals(lw_object_item(conditions, i), "/type", wanted.type))
-            snprintf(pointer, sizeof pointer, "/status/conditions/%zu", i);
-    }
-    lw_draft_set(draft, pointer,
+    lw_draft_set(draft, condition_pointer(job, wanted.type).text,
                  "{type: %s, status: %s, reason: %s, message: %s, lastProbeTime: %t,"
                  " lastTransitionTime: %t}",
                  wanted.type, wanted.status, wanted.reason, wanted.message, now_ms, now_ms);

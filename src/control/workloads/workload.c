@@ -52,13 +52,6 @@ void pod_list_clear(pod_list *list) {
     *list = (pod_list){0};
 }
 
-lw_error *first_error(lw_error *first, lw_error *second) {
-    if (!first)
-        return second;
-    lw_error_free(second);
-    return first;
-}
-
 void requeue_at(lw_request *request, int64_t time_ms) {
     if (time_ms != LW_FOREVER)
         lw_request_requeue_after(request, greatest(time_ms - lw_now_ms(), 1));

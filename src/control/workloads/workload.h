@@ -60,8 +60,5 @@ static inline void pod_list_add(pod_list *list, const lw_object *pod) {
     list->items[list->count++] = pod;
 }
 
-/* The first of two errors; either may be NULL. Takes both. */
-lw_error *first_error(lw_error *first, lw_error *second);
-
 /* Asks for a reconcile at that time since 1970, unless it is LW_FOREVER. */
 void requeue_at(lw_request *request, int64_t time_ms);
