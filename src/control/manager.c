@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    OVERFLOW_REPORT_INTERVAL_MS = 60 * 1000,
     FIRST_RESTART_MS = 100,
     LONGEST_RESTART_MS = 10 * 1000,
 };
@@ -37,7 +38,14 @@ static void report_election(const lw_error *err, void *argument) {
     self->options.on_error("election", "", err);
 }
 
+/* A burst of work can outrun a recorder by thousands of events, and one line says enough. */
 static void report_event(const lw_error *err, void *argument) {
+    static _Atomic int64_t overflow_reported_at_ms;
+    if (lw_error_is(err, LW_ERROR_TOO_MANY_REQUESTS)) {
+        if (lw_now_ms() - overflow_reported_at_ms < OVERFLOW_REPORT_INTERVAL_MS)
+            return;
+        overflow_reported_at_ms = lw_now_ms();
+    }
     control_report(argument, "", err);
 }
 

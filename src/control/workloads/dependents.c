@@ -14,6 +14,7 @@
 enum {
     WORKERS = 8,
     DEPENDENTS_PER_MS_OF_REST = 25,
+    MOST_RESTS_AWAITED = 32,
 };
 
 /* "namespace/key=value", or "namespace/" for what has to do with any labels. */
@@ -91,8 +92,18 @@ lw_error *dependents_of(lw_snapshot **out, lw_informer *informer, const char *na
     return err;
 }
 
+/* Owners rest one after another, or many large ones would still take all of the processor between
+ * them. A small owner does not wait long for the large. */
 void dependents_pace(lw_request *request, size_t count) {
-    lw_request_hold_for(request, (int64_t)(count / DEPENDENTS_PER_MS_OF_REST));
+    static _Atomic int64_t all_rested_at_ms;
+    int64_t own_ms = (int64_t)(count / DEPENDENTS_PER_MS_OF_REST);
+    int64_t now_ms = lw_now_ms();
+    int64_t rest_ms = (all_rested_at_ms > now_ms ? all_rested_at_ms - now_ms : 0) + own_ms;
+    if (rest_ms > own_ms * MOST_RESTS_AWAITED)
+        rest_ms = own_ms * MOST_RESTS_AWAITED;
+    else
+        all_rested_at_ms = now_ms + rest_ms; /* a lost race only shortens a rest */
+    lw_request_hold_for(request, rest_ms);
 }
 
 lw_error *ownership_open(ownership *self, lw_context *ctx) {
