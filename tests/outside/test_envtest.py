@@ -52,6 +52,13 @@ def test_with_the_garbage_collector_owned_objects_vanish(suite, tmp_path, with_k
     suite(assets, "-collects-garbage")
 
 
+def test_the_suite_passes_on_listwatch_over_a_real_etcd(suite, tmp_path, with_kubectl):
+    assets = make_assets(tmp_path, **with_kubectl)
+    (assets / "etcd").unlink()
+    (assets / "etcd").symlink_to(peer("etcd"))
+    suite(assets)
+
+
 def test_each_set_of_flags_has_a_folder_of_its_own(tmp_path):
     cache = {"XDG_CACHE_HOME": tmp_path / "a cache", "PATH": ""}
     plain = make_assets(**cache)
