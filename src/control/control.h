@@ -7,7 +7,7 @@
 /* What a part is given. Parts that hold the same lease share the informers, which are made anew for
  * each term of leadership: once synced, they show all that the last leader had written by then. */
 typedef struct control {
-    const char *name; /* of the part; its field manager, and the source of its events */
+    const char *name; /* of the part; its field manager */
     lw_client *client;
     lw_informer_factory *informers; /* its defaults drop managedFields */
     lw_recorder *recorder;

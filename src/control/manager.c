@@ -3,10 +3,12 @@
 #include "support.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
     OVERFLOW_REPORT_INTERVAL_MS = 60 * 1000,
+    LONGEST_EVENT_SOURCE = 64,
     FIRST_RESTART_MS = 100,
     LONGEST_RESTART_MS = 10 * 1000,
 };
@@ -49,6 +51,21 @@ static void report_event(const lw_error *err, void *argument) {
     control_report(argument, "", err);
 }
 
+/* Events name their source as Kubernetes' own do, such as "deployment-controller". */
+static lw_error *start_recorder(control *shared, const control_part *part) {
+    const lw_recorder_options options = {
+        .size = sizeof options,
+        .on_error = report_event,
+        .argument = shared,
+    };
+    bool is_controller = false;
+    for (const control_part *each = control_controllers; each->name; each++)
+        is_controller |= each == part;
+    char source[LONGEST_EVENT_SOURCE];
+    snprintf(source, sizeof source, "%s%s", part->name, is_controller ? "-controller" : "");
+    return lw_recorder_new(&shared->recorder, shared->client, source, &options);
+}
+
 static void run_once(const runner *self) {
     const manager_options *options = &self->manager->options;
     control shared = {
@@ -59,12 +76,7 @@ static void run_once(const runner *self) {
         .node_count = options->node_count,
         .on_error = options->on_error,
     };
-    const lw_recorder_options recording = {
-        .size = sizeof recording,
-        .on_error = report_event,
-        .argument = &shared,
-    };
-    lw_error *err = lw_recorder_new(&shared.recorder, shared.client, shared.name, &recording);
+    lw_error *err = start_recorder(&shared, self->part);
     if (!err)
         err = self->part->run(self->term, &shared);
     if (err && !lw_context_is_done(self->term))

@@ -49,7 +49,9 @@ def test_pods_are_made_from_the_template_and_counted(space):
         {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web"}
         | {"uid": made["metadata"]["uid"], "controller": True, "blockOwnerDeletion": True}
     ]
-    assert space.wait_for_event("SuccessfulCreate")["message"].startswith("Created pod: web-")
+    event = space.wait_for_event("SuccessfulCreate")
+    assert event["message"].startswith("Created pod: web-")
+    assert event["source"]["component"] == "replicaset-controller"
 
     space.make_ready(first)
     space.api.patch(f"{space.pods}/{name_of(second)}", {"metadata": {"labels": {"tier": None}}})

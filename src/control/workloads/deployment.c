@@ -6,12 +6,9 @@
 #include "workloads/deployment_status.h"
 #include "workloads/replica_set.h"
 #include "workloads/status.h"
+#include "workloads/workload.h"
 
 #include <stdio.h>
-
-enum {
-    LONGEST_KEY = 63 + 1 + 253
-};
 
 typedef struct deployment_controller {
     ownership sets;
@@ -36,11 +33,8 @@ static lw_error *find_old_pod(bool *out, const deployment_controller *self, lw_r
 
 static lw_error *report(lw_context *ctx, const control *self, lw_request *request,
                         const rollout *plan, set_creation creation) {
-    int64_t now = lw_now_ms();
     lw_draft *draft = lw_draft_new(plan->deployment);
-    int64_t deadline = rollout_report(draft, plan, creation, now);
-    if (deadline != LW_FOREVER)
-        lw_request_requeue_after(request, deadline - now);
+    requeue_at(request, rollout_report(draft, plan, creation, lw_now_ms()));
     return status_write(ctx, self, DEPLOYMENTS, plan->deployment, draft);
 }
 
@@ -122,11 +116,11 @@ static bool has_stopped(const lw_change *change, void *unused) {
 
 /* By name alone, since a needless reconcile does no harm. NULL if there is none. */
 static lw_object *find_controller(lw_informer *owners, const lw_object *dependent) {
-    char key[LONGEST_KEY + 1];
-    snprintf(key, sizeof key, "%s/%s", lw_object_namespace(dependent),
+    object_key key;
+    snprintf(key.text, sizeof key.text, "%s/%s", lw_object_namespace(dependent),
              lw_object_string(lw_object_controller(dependent), "/name", ""));
     lw_object *owner = NULL;
-    lw_informer_get(&owner, owners, key);
+    lw_informer_get(&owner, owners, key.text);
     return owner;
 }
 

@@ -4,6 +4,7 @@
 #include "workloads/replica_set.h"
 #include "workloads/status.h"
 #include "workloads/template.h"
+#include "workloads/workload.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -114,12 +115,10 @@ static lw_error *build_current(lw_object **out, const rollout *plan) {
 /* Takes `taken`, the server's refusal of `set`. */
 static lw_error *explain_taken_name(lw_context *ctx, const control *self, const rollout *plan,
                                     const lw_object *set, lw_error *taken) {
-    char *key = NULL;
+    const object_key key = object_key_of(set);
     lw_object *holder = NULL;
     bool has_template = false;
-    lw_error *err = lw_key_new(&key, lw_object_namespace(set), lw_object_name(set));
-    if (!err)
-        err = lw_get(&holder, ctx, self->client, REPLICA_SETS, key, NULL);
+    lw_error *err = lw_get(&holder, ctx, self->client, REPLICA_SETS, key.text, NULL);
     if (!err)
         err = deployment_has_template_of(&has_template, plan->deployment, holder);
 
@@ -127,13 +126,9 @@ static lw_error *explain_taken_name(lw_context *ctx, const control *self, const 
                            lw_object_equal(lw_object_get(holder, "/metadata/labels"),
                                            lw_object_get(set, "/metadata/labels"));
     if (has_template && (will_be_adopted || lw_object_is_controlled_by(holder, plan->deployment)))
-        err = lw_error_new(LW_ERROR_CONFLICT, "%s is not in the cache yet", key);
+        err = lw_error_new(LW_ERROR_CONFLICT, "%s is not in the cache yet", key.text);
     lw_object_unref(holder);
-    lw_string_free(key);
-    if (!err)
-        return taken;
-    lw_error_free(taken);
-    return err;
+    return first_error(err, taken);
 }
 
 lw_error *rollout_create_current(lw_object **out, lw_context *ctx, const control *self,
@@ -176,20 +171,6 @@ static lw_error *update_set(lw_context *ctx, const control *self, const rollout 
     return err;
 }
 
-static lw_error *delete_set(lw_context *ctx, const control *self, const lw_object *set) {
-    const lw_delete_options options = {
-        .size = sizeof options,
-        .uid = lw_object_uid(set),
-        .resource_version = lw_object_resource_version(set),
-    };
-    char *key = NULL;
-    lw_error *err = lw_key_new(&key, lw_object_namespace(set), lw_object_name(set));
-    if (!err)
-        err = lw_delete(NULL, ctx, self->client, REPLICA_SETS, key, &options);
-    lw_string_free(key);
-    return ignoring(err, LW_ERROR_NOT_FOUND);
-}
-
 /* The current set goes first: a shrinking of the others may rely on its being as it was seen, and
  * its revision must be written before the history that it follows from expires. */
 lw_error *rollout_update_sets(lw_context *ctx, const control *self, const rollout *plan) {
@@ -198,7 +179,7 @@ lw_error *rollout_update_sets(lw_context *ctx, const control *self, const rollou
     for (size_t i = 0; !err && i < plan->count; i++) {
         const rollout_set *set = &plan->sets[i];
         if (set->is_expired)
-            err = delete_set(ctx, self, set->object);
+            err = delete_unchanged(ctx, self, REPLICA_SETS, set->object, NULL);
         else if (set != current)
             err = update_set(ctx, self, plan, set);
     }

@@ -2,6 +2,7 @@
 
 #include "support.h"
 #include "workloads/status.h"
+#include "workloads/workload.h"
 
 #include <stdio.h>
 
@@ -148,14 +149,11 @@ static condition_edit progress(const rollout *self, set_creation creation, int64
     return unchanged;
 }
 
-static bool says(const lw_object *condition, const char *pointer, const char *text) {
-    return same_text(lw_object_string(condition, pointer, ""), text);
-}
-
 static void keep_if_same(condition_edit *edit, const lw_object *deployment) {
     const lw_object *last = lw_object_condition(deployment, edit->type);
-    if (edit->verdict == PUT && says(last, "/status", edit->status) &&
-        says(last, "/reason", edit->reason) && says(last, "/message", edit->message))
+    if (edit->verdict == PUT && text_at_equals(last, "/status", edit->status) &&
+        text_at_equals(last, "/reason", edit->reason) &&
+        text_at_equals(last, "/message", edit->message))
         edit->verdict = KEEP;
 }
 
@@ -168,7 +166,7 @@ static void edit_conditions(lw_draft *draft, const lw_object *deployment,
         const lw_object *each = lw_object_item(conditions, i);
         bool is_kept = true;
         for (size_t j = 0; j < count; j++)
-            is_kept &= edits[j].verdict == KEEP || !says(each, "/type", edits[j].type);
+            is_kept &= edits[j].verdict == KEEP || !text_at_equals(each, "/type", edits[j].type);
         if (is_kept)
             lw_draft_set(draft, "/status/conditions/-", "%o", each);
     }
@@ -176,7 +174,7 @@ static void edit_conditions(lw_draft *draft, const lw_object *deployment,
         if (edit->verdict != PUT && edit->verdict != PUT_ANEW)
             continue;
         const lw_object *last = lw_object_condition(deployment, edit->type);
-        int64_t since = says(last, "/status", edit->status)
+        int64_t since = text_at_equals(last, "/status", edit->status)
                             ? lw_object_time_ms(last, "/lastTransitionTime", now_ms)
                             : now_ms;
         lw_draft_set(draft, "/status/conditions/-",
@@ -226,7 +224,8 @@ int64_t rollout_report(lw_draft *draft, const rollout *self, set_creation creati
     /* A condition that is written brings another reconcile. */
     const lw_object *last = lw_object_condition(self->deployment, PROGRESSING);
     int64_t deadline = deadline_after(self, lw_object_time_ms(last, "/lastUpdateTime", 0));
-    bool is_waiting = edits[PROGRESS].verdict == KEEP && !says(last, "/reason", COMPLETE) &&
-                      !says(last, "/reason", PAUSED) && deadline > now_ms;
+    bool is_waiting = edits[PROGRESS].verdict == KEEP &&
+                      !text_at_equals(last, "/reason", COMPLETE) &&
+                      !text_at_equals(last, "/reason", PAUSED) && deadline > now_ms;
     return is_waiting ? deadline : LW_FOREVER;
 }

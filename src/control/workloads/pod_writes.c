@@ -3,6 +3,7 @@
 #include "support.h"
 #include "workloads/slow_start.h"
 #include "workloads/status.h"
+#include "workloads/workload.h"
 
 /* Kubernetes records no more at once either. Each would cost as much as the write that it tells of.
  */
@@ -58,14 +59,11 @@ static lw_error *delete_one(size_t index, void *argument) {
     const pod_writes *self = argument;
     const lw_object *pod = self->pods[index];
     const lw_delete_options options = {.size = sizeof options, .uid = lw_object_uid(pod)};
-    char *key = NULL;
-    lw_error *err = lw_key_new(&key, lw_object_namespace(pod), lw_object_name(pod));
-    if (!err)
-        err = lw_delete(NULL, self->ctx, self->control->client, PODS, key, &options);
+    lw_error *err =
+        lw_delete(NULL, self->ctx, self->control->client, PODS, object_key_of(pod).text, &options);
     if (!err && index < MOST_EVENTS)
         lw_record(self->control->recorder, self->owner, LW_SEVERITY_NORMAL, "SuccessfulDelete",
                   "Deleted pod: %s", lw_object_name(pod));
-    lw_string_free(key);
     return ignoring(ignoring(err, LW_ERROR_NOT_FOUND), LW_ERROR_CONFLICT);
 }
 

@@ -166,11 +166,7 @@ static lw_error *manage(lw_context *ctx, const ownership *self, lw_request *requ
     else
         dependents_pace(request, pods.count);
 
-    lw_error *err = report(ctx, self, request, pods, failure);
-    if (!failure)
-        return err;
-    lw_error_free(err);
-    return failure;
+    return first_error(failure, report(ctx, self, request, pods, failure));
 }
 
 static void rest_after_short_lives(lw_request *request, const lw_snapshot *pods) {
