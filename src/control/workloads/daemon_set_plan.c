@@ -47,6 +47,8 @@ static int compare_daemons(const void *left, const void *right) {
     if (order == 0)
         order = lw_object_has(b->pod, "/spec/nodeName") - lw_object_has(a->pod, "/spec/nodeName");
     if (order == 0)
+        order = b->is_available - a->is_available;
+    if (order == 0)
         order = compare_integers(lw_object_time_ms(a->pod, "/metadata/creationTimestamp", 0),
                                  lw_object_time_ms(b->pod, "/metadata/creationTimestamp", 0));
     if (order == 0)
