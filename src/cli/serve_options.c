@@ -54,6 +54,9 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
          .on = &out->control.has_scheduler},
         {"data-dir", 0, "DIR", "where certificates and objects are kept (" DEFAULT_DATA_FOLDER ")",
          .text = &server->data_folder},
+        {"authority-dir", 0, "DIR",
+         "the CA and the token key, for replicas to share (in the data folder)",
+         .text = &server->authority_folder},
         {"in-memory", 0, NULL, "keep no objects; without --data-dir, keep nothing",
          .on = &server->is_in_memory},
         {"etcd", 0, "URL,...", "keep objects in etcd, which other replicas may share",
@@ -145,6 +148,8 @@ static lw_error *check_options(const serve_options *options) {
         return lw_error_new(LW_ERROR_BAD_INPUT, "--bookmark-interval must be at least 1ms");
     if (options->server.data_folder && !*options->server.data_folder)
         return lw_error_new(LW_ERROR_BAD_INPUT, "--data-dir is empty");
+    if (options->server.authority_folder && !*options->server.authority_folder)
+        return lw_error_new(LW_ERROR_BAD_INPUT, "--authority-dir is empty");
 
     host_port address;
     lw_error *err = url_split_address(&address, options->server.address, URL_PORT_REQUIRED);

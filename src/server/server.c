@@ -24,7 +24,8 @@
 enum {
     MOST_LOOPS = 64,
     STOP_GRACE_MS = 2000,
-    ETCD_RETRY_MS = 100,
+    RETRY_MS = 100,
+    TURN_PATIENCE_MS = 10 * 1000,
     RENEWAL_CHECK_MS = 60 * 60 * 1000,
     PRIVATE_FOLDER = 0700,
     LARGEST_PEM_FILE = 1024 * 1024,
@@ -120,6 +121,9 @@ static lw_error *bind_address(server *self) {
 static lw_error *load_credentials(server *self) {
     static const char *const inner_groups[] = {GROUP_MASTERS, NULL};
     const char *key_path = self->options.token_key_path;
+    if (!key_path && self->options.authority_folder)
+        key_path =
+            arena_printf(&self->strings, "%s/service-accounts.key", self->options.authority_folder);
     if (!key_path && !self->options.given_certificate_path)
         key_path = in_data_folder(self, "pki/service-accounts.key");
     self->signer = signer_new(key_path);
@@ -167,6 +171,42 @@ static lw_error *use_given_certificate(server *self) {
     return err;
 }
 
+static lw_error *take_turn_at(int *lock, const char *folder) {
+    lw_error *err = file_make_folders(folder, PRIVATE_FOLDER);
+    if (err)
+        return err;
+    *lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int waited_ms = 0; *lock >= 0; waited_ms += RETRY_MS) {
+        if (flock(*lock, LOCK_EX | LOCK_NB) == 0)
+            return NULL;
+        if (errno != EWOULDBLOCK)
+            break;
+        if (waited_ms >= TURN_PATIENCE_MS)
+            return lw_error_new(LW_ERROR_SYSTEM, "%s stays locked; is it a data folder?", folder);
+        latch_wait_for(&(latch){0}, RETRY_MS);
+    }
+    return error_from_errno(errno, "cannot lock %s", folder);
+}
+
+/* Replicas that start together take turns, so the first makes the keys and the others find them.
+ * The token key is made now rather than on first use, since the folder may be copied. */
+static lw_error *open_shared_authority(const certificate_work *work) {
+    server *self = work->server;
+    const char *folder = self->options.authority_folder;
+    arena scratch = {0};
+    json *ignored = NULL;
+    int lock = -1;
+    lw_error *err = take_turn_at(&lock, folder);
+    if (!err)
+        err = pki_open_shared(&self->pki, work->folder, folder, work->hosts, clock_unix_us());
+    if (!err)
+        err = signer_public_key(&ignored, self->signer, &scratch);
+    if (lock >= 0)
+        close(lock);
+    arena_free(&scratch);
+    return err;
+}
+
 static void *open_certificates(void *argument) {
     certificate_work *work = argument;
     server *self = work->server;
@@ -174,7 +214,9 @@ static void *open_certificates(void *argument) {
         work->err = use_given_certificate(self);
         return NULL;
     }
-    work->err = pki_open(&self->pki, work->folder, work->hosts, clock_unix_us());
+    work->err = self->options.authority_folder
+                    ? open_shared_authority(work)
+                    : pki_open(&self->pki, work->folder, work->hosts, clock_unix_us());
     if (!work->err) {
         tls_identity identity = pki_identity(self->pki);
         work->err = http_server_set_identity(self->http, &identity);
@@ -292,7 +334,7 @@ static lw_error *await_etcd(server *self) {
         self->cache = NULL;
         if (self->options.should_stop && self->options.should_stop())
             return lw_error_new(LW_ERROR_CANCELED, "stopped while waiting for etcd");
-        latch_wait_for(&(latch){0}, ETCD_RETRY_MS);
+        latch_wait_for(&(latch){0}, RETRY_MS);
     }
     return NULL;
 }

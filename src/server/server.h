@@ -13,9 +13,10 @@ typedef struct server server;
 
 /* The strings must outlive the server. */
 typedef struct server_options {
-    const char *data_folder; /* NULL: nothing is kept, certificates neither */
-    bool is_in_memory;       /* objects are not kept */
-    etcd_options etcd;       /* with no `urls`, the store is embedded */
+    const char *data_folder;      /* NULL: nothing is kept, certificates neither */
+    bool is_in_memory;            /* objects are not kept */
+    etcd_options etcd;            /* with no `urls`, the store is embedded */
+    const char *authority_folder; /* of the CA and the token key; NULL: within the data folder */
     const char *address;
     const char *const *extra_hosts; /* for the certificate; ends with NULL, or is NULL */
     const char *kubeconfig_path;    /* these two may be NULL */

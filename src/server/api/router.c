@@ -6,6 +6,7 @@
 #include "clock.h"
 #include "log.h"
 #include "names.h"
+#include "registry/custom/serving.h"
 #include "units.h"
 
 #define OPENAPI_ROUTES "/openapi/"
@@ -149,12 +150,28 @@ static lw_error *switch_to_stand_in(request *self) {
     return NULL;
 }
 
+/* Another replica may have acknowledged its CRD a moment ago. */
+static lw_error *find_resource(request *self) {
+    const access_request *access = &self->access;
+    registry *registry = self->api->registry;
+    self->resource =
+        catalog_find(registry->catalog, access->group, access->version, access->resource);
+    if (self->resource || !registry_is_shared(registry))
+        return NULL;
+    lw_error *err = registry_catch_up(registry);
+    if (err)
+        return err;
+    lw_error_free(serving_sync(registry)); /* its keeper reports that */
+    self->resource =
+        catalog_find(registry->catalog, access->group, access->version, access->resource);
+    return NULL;
+}
+
 static lw_error *route_resource(request *self) {
     const access_request *access = &self->access;
-    self->resource = catalog_find(self->api->registry->catalog, access->group, access->version,
-                                  access->resource);
+    lw_error *err = find_resource(self);
     if (!self->resource)
-        return reply_no_such_resource(self);
+        return err ? err : reply_no_such_resource(self);
 
     bool is_custom = resource_is_custom(self->resource);
     if (is_custom && (!fits_scope(self) || writes_across_namespaces(self)))
@@ -189,10 +206,21 @@ static lw_error *route_resource(request *self) {
     if (!text_is_empty(timeout) && !duration_parse(timeout, &timeout_ms))
         return status_bad_request("timeout must be a duration such as 30s, not \"%s\"", timeout);
 
-    lw_error *err = negotiate(self);
+    err = negotiate(self);
     if (!err && self->resource->stand_in)
         err = switch_to_stand_in(self);
     return err ? err : found->serve(self);
+}
+
+/* Likewise a role. Strangers cannot make the server ask etcd. */
+static lw_error *authorize_by_latest_roles(request *self) {
+    registry *registry = self->api->registry;
+    lw_error *err = authorize(registry->policy, &self->access);
+    if (!err || !registry_is_shared(registry) || text_equal(self->sender, USER_ANONYMOUS))
+        return err;
+    lw_error_free(err);
+    err = registry_catch_up(registry);
+    return err ? err : authorize(registry->policy, &self->access);
 }
 
 static lw_error *route_if_allowed(request *self) {
@@ -202,7 +230,7 @@ static lw_error *route_if_allowed(request *self) {
     policy *policy = self->api->registry->policy;
     lw_error *err = impersonate(&self->user, self->exchange, policy);
     if (!err && !insight_owns(self))
-        err = authorize(policy, &self->access);
+        err = authorize_by_latest_roles(self);
     if (err)
         return err;
     return self->access.path ? route_path(self) : route_resource(self);

@@ -223,6 +223,10 @@ lw_error *serve_watch(request *request) {
     self->framer = (watch_framer){resource_ref(request->resource), request->representation};
     self->deadline_ms = clock_monotonic_ms() + choose_lifetime_ms(self->options.timeout_seconds);
     self->failure = open_cursor(self, version);
+    if (lw_error_code(self->failure) == HTTP_UNAVAILABLE) { /* its Retry-After needs a header */
+        resource_unref(self->framer.resource);
+        return self->failure;
+    }
     self->entry = (roster_entry){request_interest(request), self->watcher, self->initial};
     roster_enter(self->api->roster, &self->entry);
     set_alarm(self);

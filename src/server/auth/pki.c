@@ -98,24 +98,22 @@ static lw_error *load_certificate(credential *self) {
     return NULL;
 }
 
-static lw_error *load(pki *self, const char *folder) {
-    if ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || chmod(folder, S_IRWXU) != 0)
+static lw_error *load_credential(pki *self, size_t index, const char *folder) {
+    credential *each = &self->credentials[index];
+    each->key_path = arena_printf(&self->paths, "%s/%s.key", folder, roles[index].file_stem);
+    each->certificate_path =
+        arena_printf(&self->paths, "%s/%s.crt", folder, roles[index].file_stem);
+    lw_error *err = file_exists(each->key_path) ? load_key(each) : NULL;
+    return !err && file_exists(each->certificate_path) ? load_certificate(each) : err;
+}
+
+static lw_error *load(pki *self, const char *folder, const char *authority_folder) {
+    if (folder && ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || chmod(folder, S_IRWXU) != 0))
         return error_from_errno(errno, "cannot make %s", folder);
-    lw_error *err = NULL;
-    for (size_t i = 0; !err && i < ROLE_COUNT; i++) {
-        credential *each = &self->credentials[i];
-        each->key_path = arena_printf(&self->paths, "%s/%s.key", folder, roles[i].file_stem);
-        each->certificate_path =
-            arena_printf(&self->paths, "%s/%s.crt", folder, roles[i].file_stem);
-        if (file_exists(each->key_path))
-            err = load_key(each);
-        if (!err && file_exists(each->certificate_path))
-            err = load_certificate(each);
-    }
-    /* The last start may have crashed between renaming a file and syncing that. */
-    if (!err)
-        err = file_sync_parent(self->credentials[AUTHORITY].key_path);
-    return err || self->credentials[AUTHORITY].key ? err : file_sync_parent(folder);
+    lw_error *err = load_credential(self, AUTHORITY, authority_folder);
+    for (size_t i = SERVER; folder && !err && i < ROLE_COUNT; i++)
+        err = load_credential(self, i, folder);
+    return err || self->credentials[AUTHORITY].key ? err : file_sync_parent(authority_folder);
 }
 
 /* Issuing. */
@@ -229,12 +227,17 @@ static lw_error *gather_hosts(pki *self, const char *const *hosts) {
 }
 
 lw_error *pki_open(pki **out, const char *folder, const char *const *hosts, int64_t now_unix_us) {
+    return pki_open_shared(out, folder, folder, hosts, now_unix_us);
+}
+
+lw_error *pki_open_shared(pki **out, const char *folder, const char *authority_folder,
+                          const char *const *hosts, int64_t now_unix_us) {
     pki *self = ALLOC(pki);
     for (size_t i = 0; i < ROLE_COUNT; i++)
         self->credentials[i].role = &roles[i];
     lw_error *err = gather_hosts(self, hosts);
-    if (!err && folder)
-        err = load(self, folder);
+    if (!err && authority_folder)
+        err = load(self, folder, authority_folder);
     if (!err) {
         bool changed = false;
         forget_if_outdated(self, &self->credentials[SERVER]);

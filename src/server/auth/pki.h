@@ -11,6 +11,11 @@ typedef struct pki pki;
  * Service and `hosts` (names or addresses; ends with NULL, or is NULL). */
 lw_error *pki_open(pki **out, const char *folder, const char *const *hosts, int64_t now_unix_us);
 
+/* The same, with the authority in a folder that other servers use too, and that may be read-only.
+ * While it may be empty, they must take turns. */
+lw_error *pki_open_shared(pki **out, const char *folder, const char *authority_folder,
+                          const char *const *hosts, int64_t now_unix_us);
+
 /* Renews each certificate that has used up two thirds of its life. The authority keeps its key, so
  * certificates and kubeconfigs from before go on working until they themselves expire. */
 lw_error *pki_renew(bool *changed, pki *self, int64_t now_unix_us);

@@ -72,9 +72,25 @@ int64_t cache_revision(cache *self) {
     return self->revision;
 }
 
+uint64_t cache_losses(cache *self) {
+    return self->losses;
+}
+
+int64_t cache_oldest_revision(cache *self) {
+    int64_t compacted = store_compacted_revision(self->store);
+    int64_t rebuilt = self->rebuilt_revision;
+    return compacted > rebuilt ? compacted : rebuilt;
+}
+
+bool cache_can_resume(cache *self, int64_t revision) {
+    return !self->is_lost && revision >= cache_oldest_revision(self) &&
+           (revision <= self->revision || revision > self->abandoned_revision);
+}
+
 void cache_publish(cache *self, int64_t revision) {
     pthread_mutex_lock(&self->await_lock);
     self->revision = revision;
+    self->is_lost = false;
     LIST_EACH(link, &self->awaiters) {
         awaiter *waiting = CONTAINER_OF(link, awaiter, link);
         if (waiting->revision <= revision) {
@@ -104,7 +120,9 @@ static bool wait_until_current(cache *self, int64_t revision, int64_t timeout_ms
 }
 
 lw_error *cache_await(cache *self, int64_t revision, int64_t timeout_ms) {
-    if (self->revision >= revision || wait_until_current(self, revision, timeout_ms))
+    /* After a loss its revision proves nothing, since the store's may have gone back. */
+    bool is_reached = revision == 0 || (!self->is_lost && self->revision >= revision);
+    if (is_reached || wait_until_current(self, revision, timeout_ms))
         return NULL;
     return lw_error_new(CACHE_ERROR_BEHIND,
                         "the watch cache is at revision %" PRId64 " and has not reached %" PRId64,

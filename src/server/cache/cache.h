@@ -57,6 +57,9 @@ void collection_unref(collection *self);
 /* The revision up to which every collection has been brought. */
 int64_t cache_revision(cache *self);
 
+/* How often it has lost the store's watch. After each it loads everything anew. */
+uint64_t cache_losses(cache *self);
+
 /* Suspends until the cache has reached `revision`; CACHE_ERROR_BEHIND if time runs out first. */
 lw_error *cache_await(cache *self, int64_t revision, int64_t timeout_ms);
 

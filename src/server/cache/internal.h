@@ -42,8 +42,12 @@ struct cache {
     int64_t settled_revision;  /* the one before the latest batch */
     int64_t traced_unix_us;    /* when the latest batch came, if anybody was tracing; or 0 */
     uint64_t trims;
-    uint64_t losses;     /* how often the store's watch has been lost */
-    atomic_bool is_lost; /* from a loss until all is rebuilt; may be read without the lock */
+    _Atomic uint64_t losses; /* how often the store's watch has been lost */
+    atomic_bool is_lost;     /* from a loss until all is rebuilt; may be read without the lock */
+    /* A loss may be a restore of etcd, after which revisions are used again. These are where the
+     * latest rebuild began, and the highest revision from before any. Readable without the lock. */
+    _Atomic int64_t rebuilt_revision;
+    _Atomic int64_t abandoned_revision;
     bool is_closing;
     latch *upkeep_bell; /* while the upkeep task sleeps */
 
@@ -97,8 +101,14 @@ struct snapshot {
 void cache_hold(cache *self);
 void cache_release(cache *self);
 
-/* With the feed lock. Wakes those who have waited for it. */
+/* With the feed lock. Ends a loss, and wakes those who have waited for the revision. */
 void cache_publish(cache *self, int64_t revision);
+
+/* The lowest revision that a list or a watch can go on from. */
+int64_t cache_oldest_revision(cache *self);
+
+/* False if it is too old, or may belong to a history that the store no longer has. */
+bool cache_can_resume(cache *self, int64_t revision);
 
 /* feed.c */
 

@@ -177,7 +177,7 @@ static lw_error *rewind_to(snapshot *self, int64_t revision) {
 
 lw_error *snapshot_at(snapshot **out, collection *source, int64_t revision) {
     *out = NULL;
-    int64_t compacted = store_compacted_revision(source->cache->store);
+    int64_t compacted = cache_oldest_revision(source->cache);
     if (revision < compacted || revision < 1)
         return lw_error_new(LW_ERROR_EXPIRED,
                             "revision %" PRId64 " is too old: history is compacted to %" PRId64,

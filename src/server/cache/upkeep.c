@@ -24,6 +24,8 @@ static void note_loss(void *context) {
     pthread_mutex_lock(&self->feed_lock);
     self->is_lost = true;
     self->losses++;
+    if (self->revision > self->abandoned_revision)
+        self->abandoned_revision = self->revision;
     upkeep_wake(self);
     pthread_mutex_unlock(&self->feed_lock);
 }
@@ -78,7 +80,8 @@ lw_error *upkeep_follow_store(cache *self) {
         return err;
 
     pthread_mutex_lock(&self->feed_lock);
-    self->is_lost = false;
+    if (self->is_lost)
+        self->rebuilt_revision = revision;
     cache_publish(self, revision);
     pthread_mutex_unlock(&self->feed_lock);
 

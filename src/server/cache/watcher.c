@@ -17,8 +17,6 @@ watcher *watcher_open(collection *source, const filter *filter, int64_t after,
         .filter = filter,
         .cursor = position_after_revision(after),
         .waker = waker_take(),
-        .fate =
-            after < store_compacted_revision(source->cache->store) ? WATCH_EXPIRED : WATCH_EVENT,
         .wake = wake,
         .context = context,
     };
@@ -26,6 +24,8 @@ watcher *watcher_open(collection *source, const filter *filter, int64_t after,
     self->generation = source->generation;
     watcher_index_add(&source->watchers, self);
     pthread_mutex_unlock(&source->lock);
+    /* Only now, so that a rebuild shows either here or in the generation. */
+    self->fate = cache_can_resume(source->cache, after) ? WATCH_EVENT : WATCH_EXPIRED;
     return self;
 }
 

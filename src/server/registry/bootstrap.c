@@ -1,6 +1,8 @@
 #include "registry/bootstrap.h"
 
+#include "alloc.h"
 #include "loop/parallel.h"
+#include "registry/keeper.h"
 #include "registry/rules.h"
 
 enum {
@@ -74,10 +76,30 @@ static lw_error *create_fixtures(registry *registry, bool is_namespaced) {
     return lw_error_wrap(err, "cannot create the cluster's own objects");
 }
 
-lw_error *bootstrap(registry *registry) {
+static lw_error *create_all_fixtures(registry *registry) {
     lw_error *err = create_fixtures(registry, false); /* the namespaces, among others */
+    return err ? err : create_fixtures(registry, true);
+}
+
+/* etcd can be wiped under a running server, which then has a new cluster to set up. */
+static lw_error *create_again_after_loss(registry *registry, void *context) {
+    uint64_t *handled = context;
+    uint64_t losses = cache_losses(registry->options.cache);
+    lw_error *err = losses == *handled ? NULL : registry_catch_up(registry);
+    if (losses != *handled && !err)
+        err = create_all_fixtures(registry);
     if (!err)
-        err = create_fixtures(registry, true);
+        *handled = losses;
+    return err;
+}
+
+lw_error *bootstrap(registry *registry) {
+    lw_error *err = create_all_fixtures(registry);
+    /* A loss wakes every keeper, so this one watches a resource that is otherwise quiet. */
+    if (!err && registry_is_shared(registry))
+        keeper_start(registry, registry_builtin(registry, "networking.k8s.io", "servicecidrs"),
+                     (keeper_work){"the cluster's own objects", create_again_after_loss,
+                                   ALLOC(uint64_t), alloc_free});
     for (size_t i = 0; i < builtin_resource_count && !err; i++) {
         if (registry->builtins[i].rules->start)
             err = registry->builtins[i].rules->start(registry);

@@ -28,6 +28,7 @@ static void wake(void *context) {
 static void reconcile_and_wait(keeper *self) {
     static const filter everything;
     self->news = (latch){0};
+    uint64_t losses = cache_losses(self->registry->options.cache);
 
     /* While the cache is being rebuilt, every watcher expires at once, and this loop would spin. */
     lw_error *err = registry_catch_up(self->registry);
@@ -42,7 +43,8 @@ static void reconcile_and_wait(keeper *self) {
         log_warn("a control loop failed, and will try again", LOG_TEXT("loop", self->work.name),
                  LOG_CAUSE(err));
         latch_wait_for(&self->news, RETRY_DELAY_MS);
-    } else if (watcher_next(changes, &event) == WATCH_WAIT) {
+    } else if (losses == cache_losses(self->registry->options.cache) &&
+               watcher_next(changes, &event) == WATCH_WAIT) {
         latch_wait(&self->news);
     } else {
         task_yield();

@@ -36,7 +36,9 @@ typedef struct operation {
     field_validation validation;
 
     json *warnings; /* strings for the client, or NULL */
-    json *claims;   /* what the hook `claim` has taken, for `release` */
+    /* The revisions of the store's keys that the hook `claim` has taken or relies on. The write
+     * starts again if one of them changes first. */
+    json *claims;
 } operation;
 
 /* A write by the server itself, which may do anything. */

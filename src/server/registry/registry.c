@@ -7,6 +7,7 @@
 #include "registry/keeper.h"
 #include "registry/kinds/kinds.h"
 #include "registry/kinds/service.h"
+#include "store/etcd.h"
 
 enum {
     FUTURE_REVISION_PATIENCE_MS = 3000,
@@ -108,6 +109,10 @@ void registry_close(registry *self) {
     alloc_free(self);
 }
 
+bool registry_is_shared(const registry *self) {
+    return store_is_etcd(self->options.store);
+}
+
 resource *registry_builtin(registry *self, const char *group, const char *plural) {
     for (size_t i = 0; i < builtin_resource_count; i++) {
         if (text_equal(builtin_resources[i].plural, plural) &&
@@ -141,8 +146,9 @@ lw_error *registry_catch_up(registry *self) {
     if (!lw_error_is(err, CACHE_ERROR_BEHIND))
         return err;
     lw_error_free(err);
-    return error_with_code(HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT,
-                           "the watch cache has not caught up with the store");
+    return status_retry_after(error_with_code(HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT,
+                                              "the watch cache has not caught up with the store"),
+                              1);
 }
 
 lw_error *registry_await(registry *self, int64_t revision) {

@@ -43,6 +43,9 @@ lw_error *registry_open(registry **out, const registry_options *options);
 /* Suspends. No request may be running. */
 void registry_close(registry *self);
 
+/* Whether other servers may write to the store, so that the cache can lack acknowledged writes. */
+bool registry_is_shared(const registry *self);
+
 /* The preferred version of a built-in resource, which must exist. It needs no reference. */
 resource *registry_builtin(registry *self, const char *group, const char *plural);
 

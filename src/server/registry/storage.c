@@ -112,6 +112,14 @@ static void trace_write(const attempt *self, int64_t revision, int64_t submitted
     tracer_note(op->registry->options.tracer, &note);
 }
 
+static const store_guard *list_guards(const operation *op) {
+    store_guard *guards = arena_zeroed(op->arena, json_count(op->claims), sizeof *guards);
+    size_t count = 0;
+    JSON_EACH_MEMBER(claim, op->claims)
+        guards[count++] = (store_guard){claim->key, claim->value->integer};
+    return guards;
+}
+
 static lw_error *commit(attempt *self, bytes value) {
     const operation *op = self->op;
     const registry_options *options = &op->registry->options;
@@ -122,6 +130,8 @@ static lw_error *commit(attempt *self, bytes value) {
         .lifetime_seconds = op->resource->rules->expires ? options->event_lifetime_seconds : 0,
         .user = op->user->name,
         .manager = op->manager,
+        .guards = list_guards(op),
+        .guard_count = json_count(op->claims),
     };
     int64_t revision = 0;
     int64_t submitted_us = tracer_is_on(options->tracer) ? clock_monotonic_us() : 0;

@@ -56,6 +56,12 @@ typedef struct store_page {
 /* Reads a bounded batch. For the next, pass the last key and the page's revision. */
 lw_error *store_read(store_page *out, store *self, arena *arena, const store_range *range);
 
+/* Another key, and the revision at which it must be; 0 if it must not exist. */
+typedef struct store_guard {
+    const char *key;
+    int64_t revision;
+} store_guard;
+
 typedef struct store_change {
     const char *key;
     bytes value;               /* data is NULL to delete */
@@ -63,6 +69,8 @@ typedef struct store_change {
     int64_t lifetime_seconds;  /* after which the store deletes the key; 0 is for ever */
     const char *user;          /* these two may be NULL */
     const char *manager;
+    const store_guard *guards; /* compared in the same step */
+    size_t guard_count;
 } store_change;
 
 /* Compares and swaps. Returns once the change is durable, with its revision. */

@@ -46,6 +46,20 @@ STORE_TEST(writes_compare_and_swap) {
                         "2:/k=one<-@0 3:/k=two<one@2 4:/k=-<two@3 5:/k=<-@0 ");
 }
 
+STORE_TEST(guards_are_compared_too) {
+    fixture_write(fixture, "/guard", "1", 0);
+    store_guard guards[] = {{"/absent", 0}, {"/guard", 0}};
+    const store_change change = {"/k", bytes_of("v"), .guards = guards, .guard_count = 2};
+    int64_t revision = 0;
+    assert_error(store_write(&revision, fixture->store, &change), LW_ERROR_CONFLICT, "changed");
+    fixture_write(fixture, "/guard", "2", 2);
+    guards[1].revision = 2;
+    assert_error(store_write(&revision, fixture->store, &change), LW_ERROR_CONFLICT, "changed");
+    guards[1].revision = 3;
+    assert_ok(store_write(&revision, fixture->store, &change));
+    assert_string_equal(fixture_contents(fixture, "", 0), "/guard=2 /k=v ");
+}
+
 STORE_TEST(reads_see_any_revision) {
     fixture_write(fixture, "/r/pods/b", "1", 0);
     fixture_write(fixture, "/r/pods/a", "2", 0);
@@ -195,8 +209,8 @@ static int store_fixture_on_etcd(void **state) {
 #define ON_ETCD(test) {#test, test, store_fixture_on_etcd, store_fixture_end, NULL},
 #define ON_EMBEDDED(test) ON_EVERY_STORE(test),
 #define CONTRACT(on)                                                                               \
-    on(writes_compare_and_swap) on(reads_see_any_revision) on(pages_end_exactly)                   \
-        on(batches_are_bounded) on(long_keys_and_binary_values_are_kept)                           \
+    on(writes_compare_and_swap) on(guards_are_compared_too) on(reads_see_any_revision)             \
+        on(pages_end_exactly) on(batches_are_bounded) on(long_keys_and_binary_values_are_kept)     \
             on(history_keeps_to_its_prefix) on(a_watch_joins_history_to_the_present)               \
                 on(compaction_gives_up_only_the_past) on(keys_expire_unless_rewritten)
 

@@ -28,6 +28,7 @@ struct definition {
     size_t version_count;
     custom_version *storage;
     atomic_bool is_terminating;
+    _Atomic int64_t open_revision; /* one of the CRD at which it was found to take new objects */
 
     /* Schemas are large and most are never used, so they stay text until the first request. */
     pthread_mutex_t load_lock; /* guards `source`, and `arena` once others can see it */

@@ -68,9 +68,39 @@ static bool is_terminating(const operation *op) {
            !text_equal(json_text_at(crd, "metadata.uid"), owner->uid);
 }
 
+static bool takes_objects(definition *served, const record *crd) {
+    if (!crd || record_revision(crd) == served->open_revision)
+        return crd != NULL;
+    arena scratch = {0};
+    const json *metadata = json_get(record_parse(crd, &scratch), "metadata");
+    bool is_open = text_equal(json_text_at(metadata, "uid"), served->uid) &&
+                   !json_has(metadata, "deletionTimestamp");
+    if (is_open)
+        served->open_revision = record_revision(crd);
+    arena_free(&scratch);
+    return is_open;
+}
+
+/* A replica that deletes the CRD cannot wait for this one's creates, so they depend on its key. */
+static bool rely_on_crd(operation *op) {
+    definition *served = custom_version_of(op->resource)->owner;
+    const resource *crds = crd_resource(op->registry);
+    record *crd = collection_get(crds->collection, served->name);
+    bool is_open = takes_objects(served, crd);
+    if (is_open) {
+        op->claims = json_new_object(op->arena);
+        json_set_integer(op->claims,
+                         arena_printf(op->arena, "%s%s", crds->api->key_prefix, served->name),
+                         record_revision(crd));
+    }
+    record_unref(crd);
+    return is_open;
+}
+
 static lw_error *admit_object(operation *op, json *object, const json *old) {
     (void)object;
-    if (!old && is_terminating(op))
+    op->claims = NULL;
+    if (!old && (is_terminating(op) || (registry_is_shared(op->registry) && !rely_on_crd(op))))
         return status_forbidden(
             operation_subject(op),
             "create not allowed while custom resource definition is terminating");

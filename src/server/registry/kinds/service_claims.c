@@ -5,11 +5,16 @@
 #include "registry/kinds/addresses.h"
 #include "registry/kinds/service.h"
 #include "registry/metadata.h"
+#include "registry/storage.h"
 
 #include <inttypes.h>
 
 #define MANAGED_BY "ipaddress.kubernetes.io/managed-by"
 #define ALLOCATOR "ipallocator.k8s.io"
+
+enum {
+    ANY_REVISION = -1
+};
 
 const char *claim_on_port(arena *arena, const json *value) {
     return value ? arena_printf(arena, PORT_PREFIX "%" PRId64, value->integer) : NULL;
@@ -92,45 +97,66 @@ static json *new_claim(const operation *op, const char *key) {
     return claim;
 }
 
-/* Makes a claim if `revision` is 0, and otherwise drops it. LW_ERROR_CONFLICT if it has changed. */
-static lw_error *swap_claim(const operation *op, const char *key, int64_t revision) {
+/* Makes a claim if `revision` is 0, and otherwise drops it, provided that the holder is at
+ * `holder_revision`, or that is ANY_REVISION. LW_ERROR_CONFLICT if either has changed. */
+static lw_error *swap_claim(int64_t *out, const operation *op, const char *key, int64_t revision,
+                            int64_t holder_revision) {
+    const store_guard holder = {arena_printf(op->arena, "%s%s", op->resource->api->key_prefix,
+                                             object_key(op->arena, op->namespace, op->name)),
+                                holder_revision};
     const store_change change = {
         .key = key,
         .value = bytes_of(revision ? NULL : json_to_text(op->arena, new_claim(op, key))),
         .expected_revision = revision,
         .user = op->user->name,
+        .guards = &holder,
+        .guard_count = holder_revision != ANY_REVISION,
     };
+    return store_write(out, op->registry->options.store, &change);
+}
+
+/* `service` is the holder as it was found, or NULL. If that has changed, its writer sees to it. */
+static lw_error *settle_claim(const operation *op, const char *key, int64_t revision,
+                              const json *service) {
     int64_t ignored = 0;
-    return store_write(&ignored, op->registry->options.store, &change);
+    return error_unless(swap_claim(&ignored, op, key, revision, object_revision(service)),
+                        LW_ERROR_CONFLICT);
 }
 
 lw_error *claim_try(bool *is_won, operation *op, const char *key) {
+    *is_won = false;
+    if (json_get(op->claims, key))
+        return NULL;
     claim_state state;
     lw_error *err = read_claim(&state, op, key);
-    *is_won = false;
-    if (err || json_get(op->claims, key))
-        return err;
+    if (!err && !state.revision && !op->is_dry_run) {
+        state.is_ours = true;
+        err = swap_claim(&state.revision, op, key, 0, ANY_REVISION);
+    }
+    if (lw_error_is(err, LW_ERROR_CONFLICT)) { /* the winner may be writing the same Service */
+        lw_error_free(err);
+        return claim_try(is_won, op, key);
+    }
 
-    /* One in our name that the Service does not use is left over from a write that failed. */
-    if (state.revision)
-        *is_won = state.is_ours && !json_get(claims_of(op->arena, current_service(op)), key);
-    else if (!op->is_dry_run)
-        err = swap_claim(op, key, 0);
-    *is_won |= !state.revision && !err;
+    /* One in our name that the Service does not use is new, or left over from a failed write. */
+    *is_won =
+        !err && (!state.revision ||
+                 (state.is_ours && !json_get(claims_of(op->arena, current_service(op)), key)));
     if (*is_won)
-        note_key(op->claims, key);
-    return error_unless(err, LW_ERROR_CONFLICT);
+        json_set_integer(op->claims, key, state.revision);
+    return err;
 }
 
 static lw_error *drop_claims(const operation *op, const json *keys) {
     lw_error *err = registry_catch_up(op->registry);
-    const json *needed = claims_of(op->arena, current_service(op));
+    const json *service = current_service(op);
+    const json *needed = claims_of(op->arena, service);
     JSON_EACH_MEMBER(each, keys) {
         claim_state state = {0};
         if (!err && !json_get(needed, each->key))
             err = read_claim(&state, op, each->key);
         if (state.is_ours)
-            err = error_unless(swap_claim(op, each->key, state.revision), LW_ERROR_CONFLICT);
+            err = settle_claim(op, each->key, state.revision, service);
     }
     return err;
 }
@@ -152,10 +178,11 @@ void service_release(operation *op, const json *old) {
 
 lw_error *service_reclaim(operation *op, const json *ip_address) {
     const operation holder = on_holder(op->registry, op->arena, ip_address);
-    const char *key = claim_on_address(op->arena, json_get(current_service(&holder), "spec"));
+    const json *service = current_service(&holder);
+    const char *key = claim_on_address(op->arena, json_get(service, "spec"));
     if (!key || !text_equal(key + strlen(ADDRESS_PREFIX), op->name))
         return NULL;
-    return error_unless(swap_claim(&holder, key, 0), LW_ERROR_CONFLICT);
+    return settle_claim(&holder, key, 0, service);
 }
 
 /* The claim that each Service should have, by key. */
@@ -194,6 +221,13 @@ lw_error *claims_list(json **out, registry *registry, arena *arena, const char *
     return NULL;
 }
 
+/* Makes or drops a claim, unless another server has changed its holder's needs meanwhile. */
+static lw_error *mend_claim(const operation *holder, const char *key, int64_t revision) {
+    const json *service = current_service(holder);
+    bool is_needed = json_get(claims_of(holder->arena, service), key) != NULL;
+    return is_needed == (revision == 0) ? settle_claim(holder, key, revision, service) : NULL;
+}
+
 /* Makes the claims under a prefix those that are needed. IPAddresses of others' making stay. */
 static lw_error *repair(registry *registry, arena *arena, const char *prefix, const json *needed) {
     json *existing = NULL;
@@ -205,13 +239,13 @@ static lw_error *repair(registry *registry, arena *arena, const char *prefix, co
         const json *manager = json_get(json_at(claim, "metadata.labels"), MANAGED_BY);
         const operation holder = on_holder(registry, arena, claim);
         if (text_equal(prefix, PORT_PREFIX) || text_equal(json_text(manager), ALLOCATOR))
-            err = swap_claim(&holder, each->key, json_integer_at(each->value, "revision", 0));
+            err = mend_claim(&holder, each->key, json_integer_at(each->value, "revision", 0));
     }
     JSON_EACH_MEMBER(each, needed) {
         if (err || !text_starts_with(each->key, prefix) || json_get(existing, each->key))
             continue;
         const operation holder = on_holder(registry, arena, each->value);
-        err = swap_claim(&holder, each->key, 0);
+        err = mend_claim(&holder, each->key, 0);
     }
     return err;
 }

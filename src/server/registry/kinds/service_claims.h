@@ -5,8 +5,10 @@
  * number of writers and servers. The claim on an address is its IPAddress object.
  *
  * A claim is made before the Service is written, and dropped after the Service has ceased to use
- * it, both with the Service's key locked. A crash in between leaves a claim too many, never one too
- * few, and the next start drops it. That sweep assumes that no other server is amid a write. */
+ * it. Each of the two writes guards the other's key: the Service is written only if its new claims
+ * still stand, and a claim is dropped only if the Service is still as it was found. So any server
+ * may drop a spare claim at any time. A crash leaves a claim too many, never one too few, and the
+ * next start of any server drops it. */
 #pragma once
 
 #include "registry/operation.h"

@@ -21,6 +21,8 @@ typedef struct write_request {
     stored_record record; /* the writer adds the revision and the times */
     int64_t expected_revision;
     int64_t lifetime_seconds;
+    const store_guard *guards;
+    size_t guard_count;
 } write_request;
 
 /* The changes of one commit, each to another key. */
@@ -42,6 +44,8 @@ lw_error *embedded_write(int64_t *out, store *base, const store_change *change) 
         .record.entry.origin.manager = change->manager ? change->manager : "",
         .expected_revision = change->expected_revision,
         .lifetime_seconds = change->value.data ? change->lifetime_seconds : 0,
+        .guards = change->guards,
+        .guard_count = change->guard_count,
     };
     if (request.record.entry.value.length > RECORD_MOST_VALUE_BYTES ||
         record_header_size(&request.record) > RECORD_MOST_HEADER_BYTES)
@@ -74,6 +78,25 @@ static void add_expiries(embedded *self, group *group) {
     }
 }
 
+static lw_error *compare_guards(embedded *self, const write_request *request) {
+    for (size_t i = 0; i < request->guard_count; i++) {
+        const store_guard *guard = &request->guards[i];
+        const key_node *node = key_tree_find(&self->index.keys, guard->key);
+        const key_version *current = key_value_at(node, self->revision);
+        if ((current ? current->revision : 0) != guard->revision)
+            return lw_error_new(LW_ERROR_CONFLICT, "%s has changed", guard->key);
+    }
+    return NULL;
+}
+
+static bool depends_on(const write_request *request, const group *group) {
+    for (size_t i = 0; i < request->guard_count; i++) {
+        if (hash_map_get(&group->keys, request->guards[i].key))
+            return true;
+    }
+    return hash_map_get(&group->keys, request->record.entry.key) != NULL;
+}
+
 static lw_error *compare(embedded *self, const write_request *request) {
     const store_entry *entry = &request->record.entry;
     const key_node *node = key_tree_find(&self->index.keys, entry->key);
@@ -83,7 +106,7 @@ static lw_error *compare(embedded *self, const write_request *request) {
     if (current && current->revision != request->expected_revision)
         return lw_error_new(LW_ERROR_CONFLICT, "%s is at revision %" PRId64 ", not %" PRId64,
                             entry->key, current->revision, request->expected_revision);
-    return NULL;
+    return compare_guards(self, request);
 }
 
 static int64_t end_of_life(int64_t now_us, int64_t lifetime_seconds) {
@@ -99,7 +122,7 @@ static void add_writes(embedded *self, group *group, list *waiting) {
             break;
         errand *asked = CONTAINER_OF(link, errand, link);
         write_request *request = asked->argument;
-        if (hash_map_get(&group->keys, request->record.entry.key))
+        if (depends_on(request, group))
             continue;
         lw_error *conflict = compare(self, request);
         if (conflict) {

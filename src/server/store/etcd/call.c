@@ -119,6 +119,11 @@ static lw_error *explain(const grpc_call *call) {
                                "a request of %zu bytes is too large for etcd, whose limit is its "
                                "--max-request-bytes (1.5 MiB by default)",
                                call->request.length);
+    if (strstr(call->cause, "too many operations"))
+        return error_with_code(
+            TOO_LARGE, "RequestEntityTooLarge",
+            "the write depends on more keys, such as one for each new node port, "
+            "than etcd's --max-txn-ops allows (128 by default)");
     const char *reason = LW_ERROR_SYSTEM;
     if (strstr(call->cause, "has been compacted"))
         reason = LW_ERROR_EXPIRED;

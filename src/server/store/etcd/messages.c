@@ -95,13 +95,19 @@ void etcd_write_range(buffer *out, const etcd_range *range) {
 }
 
 /* A key that does not exist compares as revision 0. */
-void etcd_write_swap(buffer *out, const etcd_swap *swap) {
-    buffer_reserve(out, (2 * swap->key.length) + swap->value.length + ROOM_FOR_HEADINGS);
+static void write_compare(buffer *out, bytes key, int64_t revision) {
     size_t compare = wire_open(out, TXN_COMPARE);
     wire_write_varint(out, COMPARE_TARGET, TARGET_IS_MOD_REVISION);
-    wire_write_bytes(out, COMPARE_KEY, swap->key);
-    wire_write_varint(out, COMPARE_MOD_REVISION, (uint64_t)swap->expected_revision);
+    wire_write_bytes(out, COMPARE_KEY, key);
+    wire_write_varint(out, COMPARE_MOD_REVISION, (uint64_t)revision);
     wire_close(out, compare);
+}
+
+void etcd_write_swap(buffer *out, const etcd_swap *swap) {
+    buffer_reserve(out, (2 * swap->key.length) + swap->value.length + ROOM_FOR_HEADINGS);
+    write_compare(out, swap->key, swap->expected_revision);
+    for (size_t i = 0; i < swap->guard_count; i++)
+        write_compare(out, bytes_of(swap->guards[i].key), swap->guards[i].revision);
 
     size_t success = wire_open(out, TXN_SUCCESS);
     size_t change = wire_open(out, swap->value.data ? OPERATION_PUT : OPERATION_DELETE);

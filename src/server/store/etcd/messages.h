@@ -2,8 +2,7 @@
 #pragma once
 
 #include "buffer.h"
-
-#include <listwatch/error.h>
+#include "store/store.h"
 
 #define ETCD_RANGE "/etcdserverpb.KV/Range"
 #define ETCD_TXN "/etcdserverpb.KV/Txn"
@@ -29,6 +28,8 @@ typedef struct etcd_swap {
     bytes value; /* data is NULL to delete */
     int64_t expected_revision;
     int64_t lease;
+    const store_guard *guards; /* with etcd's keys */
+    size_t guard_count;
 } etcd_swap;
 
 void etcd_write_range(buffer *out, const etcd_range *range);

@@ -4,8 +4,6 @@
 #include "store/etcd/internal.h"
 #include "store/etcd/value.h"
 
-#include <inttypes.h>
-
 /* A lease is dear to etcd, so keys that are written at about the same time share one, as with
  * kube-apiserver. They live that much longer. */
 enum {
@@ -29,8 +27,8 @@ lw_error *etcd_run_swap(int64_t *out, etcd_store *self, const etcd_swap *swap) {
 
     raise_to(&self->newest_revision, answer.revision);
     if (!answer.has_swapped)
-        return lw_error_new(LW_ERROR_CONFLICT, "%.*s is not at revision %" PRId64,
-                            (int)swap->key.length, swap->key.data, swap->expected_revision);
+        return lw_error_new(LW_ERROR_CONFLICT, "%.*s, or a key that guards it, has changed",
+                            (int)swap->key.length, swap->key.data);
     self->writes++;
     if (out)
         *out = answer.revision;
@@ -86,6 +84,28 @@ static lw_error *swap_on_lease(int64_t *out, etcd_store *self, etcd_swap *swap,
     return err ? err : etcd_run_swap(out, self, swap);
 }
 
+static lw_error *translate_key(const char **out, etcd_store *self, arena *arena, const char *key) {
+    *out = etcd_key_outward(self, arena, key);
+    return *out ? NULL
+                : lw_error_new(LW_ERROR_BAD_INPUT, "%s does not begin with %s", key, self->root);
+}
+
+static lw_error *translate_change(etcd_swap *out, etcd_store *self, arena *arena,
+                                  const store_change *change) {
+    const char *key = NULL;
+    lw_error *err = translate_key(&key, self, arena, change->key);
+    store_guard *guards = arena_zeroed(arena, change->guard_count, sizeof *guards);
+    for (size_t i = 0; i < change->guard_count && !err; i++) {
+        guards[i].revision = change->guards[i].revision;
+        err = translate_key(&guards[i].key, self, arena, change->guards[i].key);
+    }
+    *out = (etcd_swap){bytes_of(key), .expected_revision = change->expected_revision,
+                       .guards = guards, .guard_count = change->guard_count};
+    if (change->value.data)
+        out->value = etcd_value_encode(arena, change->key, change->value);
+    return err;
+}
+
 lw_error *etcd_write(int64_t *out, store *base, const store_change *change) {
     etcd_store *self = etcd_of(base);
     if (!change->value.data && change->expected_revision == 0)
@@ -93,17 +113,11 @@ lw_error *etcd_write(int64_t *out, store *base, const store_change *change) {
                             change->key);
 
     arena scratch = {0};
-    etcd_swap swap = {bytes_of(etcd_key_outward(self, &scratch, change->key)),
-                      .expected_revision = change->expected_revision};
-    if (change->value.data)
-        swap.value = etcd_value_encode(&scratch, change->key, change->value);
-    lw_error *err = NULL;
-    if (!swap.key.data)
-        err =
-            lw_error_new(LW_ERROR_BAD_INPUT, "%s does not begin with %s", change->key, self->root);
-    else if (change->value.data && change->lifetime_seconds > 0)
+    etcd_swap swap;
+    lw_error *err = translate_change(&swap, self, &scratch, change);
+    if (!err && change->value.data && change->lifetime_seconds > 0)
         err = swap_on_lease(out, self, &swap, change->lifetime_seconds);
-    else
+    else if (!err)
         err = etcd_run_swap(out, self, &swap);
     arena_free(&scratch);
     return err;
