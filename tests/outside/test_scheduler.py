@@ -17,6 +17,7 @@ HOST = "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 SCHEDULER = "under-test"
+SEED = 1
 
 
 class Yard(contextlib.ExitStack):
@@ -443,51 +444,64 @@ def test_a_vacancy_goes_to_the_highest_priority_and_nobody_is_preempted(yard):
     assert not yard.where("humble")
 
 
-class BindHolder(HttpProxy):
-    """Keeps the first binding on its way until `release` is set, whatever becomes of its sender."""
+def test_a_backlog_goes_by_priority(server):
+    classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
+    server.api.create(classes, {"metadata": {"name": "high"}, "value": 1000})
+    with Yard(server) as yard:
+        yard.node("a", pods="1")
+        for i in range(40):
+            yard.pod(f"humble-{i}")
+        yard.pod("urgent", priorityClassName="high")
+        with our_scheduler(server):
+            yard.placed("urgent")
 
-    def __init__(self, cluster):
+
+class Holder(HttpProxy):
+    """Keeps requests by `method` on their way, whatever becomes of their sender."""
+
+    def __init__(self, cluster, method):
         super().__init__(cluster, 0, [])
-        self.method = "POST"
-        self.is_holding = threading.Event()
-        self.release = threading.Event()
-        self.holder = None
+        self.method = method
+        self.held = []
+        self.released = threading.Event()
+        config = self.write_kubeconfig(cluster.folder / unique_name("proxied"))
+        self.flags = ["--leader-elect=false", f"--kubeconfig={config}"]
 
     def next_fault(self):
-        if not self.is_holding.is_set():
-            self.holder = threading.current_thread()
-            self.is_holding.set()
-            self.release.wait()
+        self.held.append(threading.current_thread())
+        self.released.wait()
 
     def deliver(self):
-        self.release.set()
-        self.holder.join()
+        self.released.set()
+        for request in list(self.held):
+            request.join()
 
 
-def test_a_dead_scheduler_s_binding_cannot_arrive_late(cluster, tmp_path):
-    with Yard(cluster) as yard, BindHolder(cluster) as proxy:
+@pytest.mark.parametrize("winner", ["late", "eager"])
+def test_a_dead_scheduler_s_binding_and_its_successor_s_never_both_land(cluster, winner):
+    with Yard(cluster) as yard, Holder(cluster, "POST") as old, Holder(cluster, "PATCH") as new:
         yard.node("a", pods="1")
-        yard.pod("z-late")
-        config = proxy.write_kubeconfig(tmp_path / "proxied")
-        with our_scheduler(cluster, "--leader-elect=false", f"--kubeconfig={config}"):
-            wait_until(proxy.is_holding.is_set, "the binding")
+        yard.pod("late")
+        with our_scheduler(cluster, *old.flags):
+            wait_until(lambda: old.held, "the binding")
 
-        # The successor will not place the late pod itself, which would also stop the old binding.
+        # So that the successor does not itself give the room to the same pod.
         yard.change_node("a", {"metadata": {"labels": {"yard": "moved"}}})
-        yard.pod("a-rival", nodeSelector={"yard": "moved"})
-        with our_scheduler(cluster, "--leader-elect=false"):
-            yard.placed("a-rival")
-            proxy.deliver()
-            assert not yard.where("z-late")
+        yard.pod("eager", nodeSelector={"yard": "moved"})
+        with our_scheduler(cluster, *new.flags):
+            wait_until(lambda: new.held, "the successor's first write")
+            for proxy in (old, new) if winner == "late" else (new, old):
+                proxy.deliver()
+                yard.placed(winner)
+            yard.refused("eager" if winner == "late" else "late", "nodes are available")
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_no_node_is_overcommitted_through_kills_and_faults(cluster, seed, tmp_path):
+def test_no_node_is_overcommitted_through_kills_and_faults(cluster, tmp_path):
     """Replays every change to the pods, so a moment's excess would show too."""
-    dice = random.Random(seed)
+    dice = random.Random(SEED)
     nodes = "abc"
     faults = [None, None, None, "cut", "close", "500", "503"]
-    with Yard(cluster) as yard, HttpProxy(cluster, seed, faults) as proxy:
+    with Yard(cluster) as yard, HttpProxy(cluster, SEED, faults) as proxy:
         proxy.method = "POST"
         config = proxy.write_kubeconfig(tmp_path / "proxied")
         for name in nodes:

@@ -57,7 +57,7 @@ static bool has_enough_extended(const pod_class *class, const model_node *node,
     resource_sum left = needs_amount(lw_object_get(node->object, "/status/allocatable"), resource);
     const model_pod *pod = NULL;
     LIST_FOREACH(pod, &node->special_pods, in_special)
-    left -= request_of(pod->class, resource);
+        left -= request_of(pod->class, resource);
     return request_of(class, resource) <= left;
 }
 

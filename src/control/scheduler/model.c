@@ -313,6 +313,8 @@ lw_error *model_set_pod(model_pod **out, model *self, const char *key, const lw_
     model_node *node = NULL;
     *out = NULL;
     lw_error *err = acquire_class(&class, self, object);
+    if (!class)
+        return err;
     if (!err && *node_name)
         err = ensure_node(&node, self, node_name);
     if (!err)

@@ -33,7 +33,7 @@ static lw_error *enrol_if_included(peer_group *group, pod_class *class) {
 
     const model_pod *pod = NULL;
     LIST_FOREACH(pod, &class->placed, in_placed)
-    group->tallies[pod->node->index].members++;
+        group->tallies[pod->node->index].members++;
     return NULL;
 }
 
@@ -65,7 +65,9 @@ static void release_group(model *self, peer_group *group) {
 /* A selector that the server took but that makes no sense picks nothing. */
 static lw_error *start_group(model *self, peer_group *group) {
     group->tallies = calloc(self->slot_count + 1, sizeof *group->tallies);
-    lw_error *err = group->tallies ? name_tree_add(&self->groups, group) : out_of_memory();
+    if (!group->tallies)
+        return out_of_memory();
+    lw_error *err = name_tree_add(&self->groups, group);
     if (!err)
         err = lw_selector_from_object(&group->selector,
                                       lw_object_get(group->definition, "/selector"));

@@ -112,17 +112,22 @@ static void *run_writer(void *argument) {
     return NULL;
 }
 
+/* It waits before it takes a key, or that key would overtake more urgent ones that come meanwhile.
+ * Only a turn can make the agenda ask for another wait. */
 static lw_error *take_turns(scheduler *self) {
-    const char *key = NULL;
-    lw_error *err = NULL;
-    while (!(err = lw_queue_get(&key, self->ctx, self->agenda.turns))) {
+    for (;;) {
         enter(self);
         while (!self->failure && !agenda_may_take_turn(&self->agenda))
             pthread_cond_wait(&self->may_take_turn, &self->mutex);
-        leave(self, self->failure ? NULL : agenda_take_turn(&self->agenda, key));
+        leave(self, NULL);
+
+        const char *key = NULL;
+        lw_error *err = lw_queue_get(&key, self->ctx, self->agenda.turns);
+        if (err)
+            return err;
+        leave(self, enter(self) ? agenda_take_turn(&self->agenda, key) : NULL);
         lw_queue_done(self->agenda.turns, key);
     }
-    return err;
 }
 
 static lw_error *follow_cluster(scheduler *self) {

@@ -104,7 +104,7 @@ static lw_error *explain(lw_object **out, const search *self) {
     objections why = {0};
     const model_node *node = NULL;
     TAILQ_FOREACH(node, &self->cluster->improved, by_improvement)
-    passes_filters(&why, self, node);
+        passes_filters(&why, self, node);
     return objections_summary(out, &why, self->cluster->node_count);
 }
 

@@ -1,6 +1,7 @@
 /* Drives the scheduler's agenda by hand, in the orders that a real cluster gives only by luck. */
 #include "check.h"
 
+#include "alloc.h"
 #include "scheduler/agenda.h"
 
 #include <stdio.h>
@@ -215,6 +216,35 @@ TEST(a_vacancy_costs_no_turn_for_each_pod_that_waits) {
     assert_string_equal(node_of("1"), "a");
 }
 
+static lw_error *place_one(const lw_object *pod) {
+    lw_error *err = agenda_note_pod(&subject, "pod", pod, false);
+    const char *key = NULL;
+    if (!err)
+        err = lw_queue_get(&key, NULL, subject.turns);
+    return err ? err : agenda_take_turn(&subject, key);
+}
+
+TEST(lack_of_memory_is_an_error_and_leaks_nothing) {
+    lw_object *pod = NULL;
+    assert_ok(lw_object_build(
+        &pod, "{spec: {schedulerName: 'ours', topologySpreadConstraints: [{topologyKey: 'host',"
+              " labelSelector: {matchLabels: {app: 'web'}}}]}}"));
+    bool has_failed = true;
+    for (long successes = 0; has_failed; successes++) {
+        add_node("a", 1);
+        alloc_fail_after(successes);
+        lw_error *err = place_one(pod);
+        has_failed = alloc_fail_after(-1) < 0;
+        if (has_failed)
+            assert_error(err, LW_ERROR_OUT_OF_MEMORY, "");
+        else
+            assert_string_equal(node_of("pod"), "a");
+        tear_down(NULL);
+        set_up(NULL);
+    }
+    lw_object_unref(pod);
+}
+
 #define WITH_AGENDA(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -229,6 +259,7 @@ int main(void) {
         WITH_AGENDA(huge_requests_do_not_wrap_around),
         WITH_AGENDA(a_pod_gets_in_when_its_last_opponent_leaves),
         WITH_AGENDA(a_vacancy_costs_no_turn_for_each_pod_that_waits),
+        WITH_AGENDA(lack_of_memory_is_an_error_and_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
