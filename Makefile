@@ -20,7 +20,7 @@ FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 600
 FUZZ = printf '%s\n' $(FUZZERS) | $(FIXED_ADDRESSES) xargs -P $(JOBS) -I NAME tests/fuzz/run build/fuzz NAME
 
-.PHONY: all run package test test-unit test-threads test-outside asan lint format schema clean
+.PHONY: all run demo package test test-unit test-threads test-outside asan lint format schema clean
 .PHONY: scale soak fuzz test-fuzz fuzzers
 .NOTPARALLEL:
 .SILENT:
@@ -32,6 +32,9 @@ all:
 
 run: all
 	exec build/listwatch up --data-dir .listwatch $(FLAGS)
+
+demo: all
+	build/listwatch up --allow-faults -- build/examples/demo
 
 package: all
 	tools/setup package

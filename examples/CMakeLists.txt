@@ -5,7 +5,7 @@ if(NOT TARGET listwatch::listwatch)
   find_package(listwatch REQUIRED)
 endif()
 
-foreach(example pod_watcher label_cache first_controller note_operator)
+foreach(example pod_watcher label_cache first_controller note_operator demo)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE listwatch::listwatch)
 endforeach()

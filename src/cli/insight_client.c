@@ -40,7 +40,15 @@ lw_error *insight_open(stream *out, lw_context *ctx, lw_client *client, const ch
                        const insight_query *query) {
     buffer path = {0};
     write_path(&path, route, query);
-    const request asked = {"GET", buffer_text(&path), JSON_MEDIA_TYPE, .is_watch = true};
+    const request asked = {
+        .method = query->method ? query->method : "GET",
+        .path = buffer_text(&path),
+        .accept = JSON_MEDIA_TYPE,
+        .content_type = query->body ? JSON_MEDIA_TYPE : NULL,
+        .body = bytes_of(query->body),
+        .is_write = query->body != NULL,
+        .is_watch = true,
+    };
     out->deadline = LW_FOREVER;
     lw_error *err = request_send(&out->response, ctx, client, &asked);
     buffer_free(&path);

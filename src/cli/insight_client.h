@@ -12,10 +12,13 @@ typedef struct insight_query {
     const char *name;
     const char *revision;
     bool has_objects;
+
+    const char *method; /* NULL for GET */
+    const char *body;   /* JSON */
 } insight_query;
 
-/* `route` is "watchers", "trace" or "history". Any other server is refused as not being listwatch.
- * `out` must be zeroed, and is for insight_close() whatever happens. */
+/* `route` is "watchers", "trace", "history" or "faults". Any other server is refused as not being
+ * listwatch. `out` must be zeroed, and is for insight_close() whatever happens. */
 lw_error *insight_open(stream *out, lw_context *ctx, lw_client *client, const char *route,
                        const insight_query *query);
 

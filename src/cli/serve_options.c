@@ -43,6 +43,7 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
     bool is_up = text_equal(name, "up");
     server_options *server = &out->server;
     const char *extra_hosts = NULL;
+    bool names_scheduler = false;
     const flag flags[] = {
         {"controllers", 0, "LIST",
          is_up ? "all, none, or names; -name leaves one out (all)"
@@ -50,8 +51,10 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
          .text = &out->control.controllers},
         {"nodes", 0, "N", is_up ? "simulated nodes (3)" : "simulated nodes (0)",
          .number = &out->control.node_count},
-        {"scheduler", 0, NULL, is_up ? "run the scheduler, unless =false" : "run the scheduler",
-         .on = &out->control.has_scheduler},
+        {"scheduler", 0, NULL,
+         is_up ? "run the scheduler, unless =false"
+               : "run the scheduler (if there are controllers and nodes)",
+         .on = &out->control.has_scheduler, .was_given = &names_scheduler},
         {"data-dir", 0, "DIR", "where certificates and objects are kept (" DEFAULT_DATA_FOLDER ")",
          .text = &server->data_folder},
         {"authority-dir", 0, "DIR",
@@ -92,6 +95,12 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
         {"allow-unenforced-admission", 0, NULL,
          "store admission webhooks and policies even when listening beyond loopback",
          .on = &server->allows_unenforced_admission},
+        {"allow-faults", 0, NULL, "let administrators use `listwatch fault`",
+         .on = &server->allows_faults},
+        {"chaos", 0, "SEED", "break watches and fail writes at random",
+         .number = &server->chaos_seed, .was_given = &server->has_chaos},
+        {"chaos-agent", 0, "TEXT", "only for clients whose user agent contains this",
+         .text = &server->chaos_agent},
         {"threads", 0, "N", "event loops (one a core)", .number = &server->thread_count},
         {0},
     };
@@ -109,6 +118,9 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
     int status = flags_parse(&line, argc, argv);
     out->command = line.rest;
     server->extra_hosts = split_hosts(arena, extra_hosts);
+    if (!names_scheduler)
+        out->control.has_scheduler =
+            is_up || (out->control.node_count > 0 && !text_equal(out->control.controllers, "none"));
     return status;
 }
 
@@ -144,6 +156,8 @@ static lw_error *check_store(const server_options *server) {
 }
 
 static lw_error *check_options(const serve_options *options) {
+    if (options->server.chaos_agent && !options->server.has_chaos)
+        return lw_error_new(LW_ERROR_BAD_INPUT, "--chaos-agent needs --chaos");
     if (options->server.bookmark_interval_ms == 0)
         return lw_error_new(LW_ERROR_BAD_INPUT, "--bookmark-interval must be at least 1ms");
     if (options->server.data_folder && !*options->server.data_folder)
@@ -167,7 +181,6 @@ int serve_options_parse(serve_options *out, arena *arena, const char *name, int 
             {
                 .controllers = is_up ? "all" : "none",
                 .node_count = is_up ? NODES_OF_UP : 0,
-                .has_scheduler = is_up,
                 .scheduler_name = DEFAULT_SCHEDULER_NAME,
                 .holds_elections = true,
             },

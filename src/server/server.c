@@ -8,6 +8,7 @@
 #include "auth/token_file.h"
 #include "clock.h"
 #include "errors.h"
+#include "fault/injector.h"
 #include "file.h"
 #include "insight/habits.h"
 #include "insight/roster.h"
@@ -302,12 +303,23 @@ static void handle(exchange *exchange, void *context) {
         api_handle_while_starting(exchange);
 }
 
+static injector *make_injector(const server_options *options) {
+    injector *made = options->allows_faults || options->has_chaos ? injector_new() : NULL;
+    if (options->has_chaos) {
+        injector_add_chaos(made, options->chaos_seed, options->chaos_agent);
+        log_warn("chaos: requests and watches will go wrong on purpose",
+                 LOG_NUMBER("seed", options->chaos_seed));
+    }
+    return made;
+}
+
 static lw_error *serve(server *self) {
     self->is_ready = self->api.registry != NULL;
     self->api.http = self->http;
     self->api.metrics = metrics_new();
     self->api.roster = roster_new();
     self->api.habits = habits_new();
+    self->api.injector = make_injector(&self->options);
     self->api.openapi = openapi_cache_new();
     self->api.bookmark_interval_ms = self->options.bookmark_interval_ms;
     http_server_start(self->http, self->loops, self->loop_count, handle, self);
@@ -448,6 +460,7 @@ void server_stop(server *self) {
     metrics_free(self->api.metrics);
     roster_free(self->api.roster);
     habits_free(self->api.habits);
+    injector_free(self->api.injector);
     tracer_free(self->tracer);
     if (self->api.openapi)
         openapi_cache_free(self->api.openapi);

@@ -40,6 +40,11 @@ typedef struct server_options {
     int64_t thread_count; /* 0: one a core */
     bool allows_unenforced_admission;
 
+    bool allows_faults;
+    bool has_chaos; /* which allows them too */
+    int64_t chaos_seed;
+    const char *chaos_agent; /* may be NULL */
+
     /* Asked now and then while the server waits for etcd. May be NULL. */
     bool (*should_stop)(void);
 } server_options;

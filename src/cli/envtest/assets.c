@@ -104,11 +104,15 @@ static lw_error *make_assets(arena *arena, const char *chosen_folder, const char
 
 int command_envtest(int argc, char **argv) {
     control_plane_options control = {.controllers = "none"};
+    bool allows_faults = false;
+    int64_t chaos_seed = -1;
     const flag flags[] = {
         {"controllers", 0, "LIST", "all, none, or names such as garbage-collector,namespace (none)",
          .text = &control.controllers},
         {"nodes", 0, "N", "simulated nodes; with controllers, the scheduler runs too (0)",
          .number = &control.node_count},
+        {"allow-faults", 0, NULL, "as for `listwatch serve`", .on = &allows_faults},
+        {"chaos", 0, "SEED", "likewise", .number = &chaos_seed},
         {0},
     };
     command_line line = {
@@ -129,6 +133,10 @@ int command_envtest(int argc, char **argv) {
     arena strings = {0};
     const char *lines = arena_printf(&strings, "--controllers=%s\n--nodes=%" PRId64 "\n",
                                      control.controllers, control.node_count);
+    if (allows_faults)
+        lines = arena_printf(&strings, "%s--allow-faults\n", lines);
+    if (chaos_seed >= 0)
+        lines = arena_printf(&strings, "%s--chaos=%" PRId64 "\n", lines, chaos_seed);
     lw_error *err = make_assets(&strings, line.word_count > 0 ? line.words[0] : NULL, lines);
     arena_free(&strings);
     return exit_status_of(err);

@@ -18,7 +18,8 @@ typedef struct api {
     openapi_cache *openapi;
     struct roster *roster;
     struct habits *habits;
-    const char *address; /* HOST:PORT, as clients reach it */
+    struct injector *injector; /* NULL unless faults are allowed */
+    const char *address;       /* HOST:PORT, as clients reach it */
     int64_t bookmark_interval_ms;
 } api;
 

@@ -1,5 +1,6 @@
 /* Which objects a list is about, and at which revision. */
 #include "api/continue_token.h"
+#include "api/faults.h"
 #include "api/list_body.h"
 #include "api/list_options.h"
 #include "api/reply.h"
@@ -95,7 +96,8 @@ static lw_error *open_page(page *out, request *self) {
     if (start.is_exact)
         err = snapshot_at(&out->snapshot, self->resource->collection, start.version);
     else
-        out->snapshot = snapshot_now(self->resource->collection);
+        out->snapshot = text_equal(self->method, "GET") ? fault_snapshot(self, start.version)
+                                                        : snapshot_now(self->resource->collection);
     if (lw_error_is(err, LW_ERROR_EXPIRED)) {
         lw_error_free(err);
         return start.after ? reply_expired_page(self, options, start.after)
@@ -156,6 +158,8 @@ lw_error *serve_delete_collection(request *self) {
 
     err = registry_delete_all(&op, content.items, options);
     reply_add_warnings(self, op.warnings);
+    if (!err)
+        err = fault_after_commit(self);
     if (!err)
         return list_body_send(self, content);
     snapshot_free(content.snapshot);

@@ -1,6 +1,7 @@
 /* The verbs that concern one object. */
 #include "api/body.h"
 #include "api/encode.h"
+#include "api/faults.h"
 #include "api/list_options.h"
 #include "api/reply.h"
 #include "api/write_options.h"
@@ -73,6 +74,8 @@ static lw_error *reply_outcome(request *self, const operation *op, const outcome
 /* Warnings go out with an error too. Takes `err`. */
 static lw_error *finish(request *self, const operation *op, const outcome *result, lw_error *err) {
     reply_add_warnings(self, op->warnings);
+    if (!err)
+        err = fault_after_commit(self);
     return err ? err : reply_outcome(self, op, result);
 }
 
@@ -137,7 +140,9 @@ lw_error *serve_delete(request *self) {
 
     /* Only the old option gets a 202, since clients of the newer ones never expected it. */
     if (!err && !result.was_deleted && json_has(options, "orphanDependents") &&
-        !json_true_at(options, "orphanDependents"))
-        return reply_object(self, HTTP_ACCEPTED, result.object);
+        !json_true_at(options, "orphanDependents")) {
+        err = fault_after_commit(self);
+        return err ? err : reply_object(self, HTTP_ACCEPTED, result.object);
+    }
     return finish(self, &op, &result, err);
 }

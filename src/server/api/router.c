@@ -1,3 +1,4 @@
+#include "api/faults.h"
 #include "api/insight_routes.h"
 #include "api/reply.h"
 #include "api/store_routes.h"
@@ -70,6 +71,7 @@ static const route path_routes[] = {
     {"/metrics", serve_metrics},
     {"/openapi", serve_openapi},
     {"/listwatch/v1/store", serve_store},
+    {PATH_FAULTS, serve_faults},
     {PATH_WATCHERS, serve_watchers},
     {PATH_TRACE, serve_trace},
     {PATH_HISTORY, serve_history},
@@ -209,6 +211,8 @@ static lw_error *route_resource(request *self) {
     err = negotiate(self);
     if (!err && self->resource->stand_in)
         err = switch_to_stand_in(self);
+    if (!err && !is_reading(self))
+        err = fault_before_commit(self);
     return err ? err : found->serve(self);
 }
 

@@ -2,12 +2,13 @@
  * and then the events after that snapshot's revision. Nothing is queued here. Each event is taken
  * from the cache when the connection has room for it. */
 #include "api/encode.h"
+#include "api/faults.h"
 #include "api/insight_routes.h"
 #include "api/list_options.h"
+#include "api/watch_fault.h"
 #include "api/watch_frame.h"
 #include "cache/snapshot.h"
 #include "clock.h"
-#include "insight/roster.h"
 
 enum {
     /* Without timeoutSeconds a watch lasts between this and twice this, so they do not end
@@ -24,7 +25,8 @@ typedef struct watch {
     const api *api;
     list_options options;
     watch_framer framer;
-    roster_entry entry;
+    watch_fault fault;
+    watch_event held; /* taken, but not sent because of a fault; otherwise its record is NULL */
 
     snapshot *initial; /* NULL once all of it has been sent */
     scan initial_items;
@@ -49,14 +51,15 @@ static void drop_initial(watch *self) {
     timer_cancel(&self->stall);
     snapshot_free(self->initial);
     self->initial = NULL;
-    self->entry.is_listing = false;
+    self->fault.entry.is_listing = false;
 }
 
 /* At once, even if the client is not reading, so that it keeps nothing alive in the cache. */
 static void release(watch *self) {
     timer_cancel(&self->alarm);
     drop_initial(self);
-    roster_leave(&self->entry);
+    roster_leave(&self->fault.entry);
+    watch_fault_close(&self->fault);
     watcher_close(self->watcher);
     self->watcher = NULL;
 }
@@ -123,16 +126,41 @@ static bool write_initial_events(buffer *out, watch *self, size_t enough) {
     return false;
 }
 
+static watch_step take_event(watch *self, watch_event *out) {
+    *out = self->held;
+    self->held.record = NULL;
+    if (out->record)
+        return WATCH_EVENT;
+    watch_step step = watcher_next(self->watcher, out);
+    if (step == WATCH_EVENT && self->fault.injector)
+        watch_fault_roll(&self->fault, out, cache_revision(self->api->registry->options.cache));
+    return step;
+}
+
+/* No bookmark may go out, since the cursor may be past an event that has not. */
+static body_state suffer_fault(buffer *out, watch *self) {
+    if (self->fault.ending == FAULT_EXPIRE) {
+        self->failure = error_with_code(HTTP_GONE, LW_ERROR_EXPIRED,
+                                        "too old resource version: injected by a fault");
+        watch_frame_error(out, &self->framer, self->failure);
+    }
+    return self->fault.ending || self->is_ending ? BODY_DONE : BODY_WAIT;
+}
+
 /* A watch ends where its CRD changed, and the client resumes under the new schema. */
 static body_state write_events(buffer *out, watch *self, size_t enough) {
     const resource *source = self->framer.resource;
     watch_event event;
     watch_step step = WATCH_EVENT;
-    while (out->length < enough && (step = watcher_next(self->watcher, &event)) == WATCH_EVENT) {
+    while (out->length < enough && (step = take_event(self, &event)) == WATCH_EVENT) {
+        if (watch_fault_is_on(&self->fault)) {
+            self->held = event;
+            return suffer_fault(out, self);
+        }
         if (resource_predates(source, record_revision(event.record)))
             return BODY_DONE;
         watch_frame_event(out, &self->framer, &event);
-        roster_note_event(&self->entry, self->api->registry->options.tracer, &event);
+        roster_note_event(&self->fault.entry, self->api->registry->options.tracer, &event);
     }
 
     if (step == WATCH_EXPIRED) {
@@ -143,7 +171,8 @@ static body_state write_events(buffer *out, watch *self, size_t enough) {
         (step == WATCH_WAIT && source->superseded_at))
         return BODY_DONE;
 
-    if (self->is_bookmark_due || (self->is_stopping && self->options.allows_bookmarks))
+    if (!self->held.record &&
+        (self->is_bookmark_due || (self->is_stopping && self->options.allows_bookmarks)))
         write_bookmark(out, self);
     return self->is_ending ? BODY_DONE : step == WATCH_WAIT ? BODY_WAIT : BODY_MORE;
 }
@@ -156,6 +185,8 @@ static body_state fill(body_source *source, buffer *out, size_t enough) {
     }
     if (!self->watcher) /* cut short among the initial events, which must not pass for complete */
         return BODY_FAILED;
+    if (watch_fault_is_on(&self->fault))
+        return suffer_fault(out, self);
     if (self->initial && resource_predates(self->framer.resource, snapshot_revision(self->initial)))
         return BODY_DONE; /* it changed before the first event */
     if (self->initial && !write_initial_events(out, self, enough))
@@ -187,20 +218,21 @@ static int64_t choose_lifetime_ms(int64_t timeout_seconds) {
 }
 
 /* Suspends. */
-static lw_error *open_cursor(watch *self, int64_t version) {
+static lw_error *open_cursor(watch *self, const request *request, int64_t version) {
     registry *registry = self->api->registry;
     collection *source = self->framer.resource->collection;
     if (self->options.sends_initial_events || version <= VERSION_ANY) {
         lw_error *err = version_await(registry, version);
         if (err)
             return err;
-        version = cache_revision(registry->options.cache);
     }
     if (self->options.sends_initial_events) {
-        self->initial = snapshot_now(source);
+        self->initial = fault_snapshot(request, version);
         self->initial_items = scan_begin(self->initial, &self->options.filter, NULL);
         version = snapshot_revision(self->initial);
         timer_set(&self->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
+    } else if (version <= VERSION_ANY) {
+        version = cache_revision(registry->options.cache);
     }
     self->watcher = watcher_open(source, &self->options.filter, version, wake, self);
     return NULL;
@@ -222,13 +254,17 @@ lw_error *serve_watch(request *request) {
     self->api = request->api;
     self->framer = (watch_framer){resource_ref(request->resource), request->representation};
     self->deadline_ms = clock_monotonic_ms() + choose_lifetime_ms(self->options.timeout_seconds);
-    self->failure = open_cursor(self, version);
+    self->failure = open_cursor(self, request, version);
     if (lw_error_code(self->failure) == HTTP_UNAVAILABLE) { /* its Retry-After needs a header */
         resource_unref(self->framer.resource);
         return self->failure;
     }
-    self->entry = (roster_entry){request_interest(request), self->watcher, self->initial};
-    roster_enter(self->api->roster, &self->entry);
+    self->fault = (watch_fault){{request_interest(request), self->watcher, self->initial},
+                                self->api->injector,
+                                self->exchange};
+    roster_enter(self->api->roster, &self->fault.entry);
+    if (self->watcher)
+        watch_fault_open(&self->fault);
     set_alarm(self);
 
     request->status = HTTP_OK;

@@ -71,7 +71,8 @@ void roster_trace_event(const roster_entry *entry, tracer *tracer, const watch_e
     tracer_note(tracer, &note);
 }
 
-static void write_entry(buffer *out, const roster_entry *entry) {
+static void write_entry(roster_entry *entry, void *context) {
+    buffer *out = context;
     const watcher_lag lag = watcher_measure_lag(entry->watcher);
     int64_t waited_us = lag.oldest_unix_us ? clock_unix_us() - lag.oldest_unix_us : 0;
     arena scratch = {0};
@@ -94,20 +95,21 @@ static void write_entry(buffer *out, const roster_entry *entry) {
 
 typedef struct visit {
     share *share;
-    buffer *out;
+    roster_visitor *visitor;
+    void *context;
     latch done;
 } visit;
 
 /* Watches come and go while it yields, so it keeps its place with an entry that has no watcher. */
-static void write_share(void *argument) {
+static void visit_share(void *argument) {
     visit *self = argument;
     list *entries = &self->share->entries;
     roster_entry place = {0};
     int64_t turn_ends_us = clock_monotonic_us() + WORK_PER_TURN_US;
     for (list *link = entries->next; link != entries;) {
-        const roster_entry *entry = CONTAINER_OF(link, roster_entry, link);
+        roster_entry *entry = CONTAINER_OF(link, roster_entry, link);
         if (entry->watcher)
-            write_entry(self->out, entry);
+            self->visitor(entry, self->context);
         link = link->next;
         if (clock_monotonic_us() < turn_ends_us)
             continue;
@@ -120,13 +122,17 @@ static void write_share(void *argument) {
     latch_open(&self->done);
 }
 
-void roster_write(buffer *out, roster *self) {
-    buffer_append_char(out, '[');
+void roster_visit(roster *self, roster_visitor *visitor, void *context) {
     for (share *each = self->shares; each; each = each->next) {
-        visit next = {each, out};
-        task_spawn(each->loop, write_share, &next);
+        visit next = {each, visitor, context};
+        task_spawn(each->loop, visit_share, &next);
         latch_wait(&next.done);
     }
+}
+
+void roster_write(buffer *out, roster *self) {
+    buffer_append_char(out, '[');
+    roster_visit(self, write_entry, out);
     if (out->data[out->length - 1] == ',')
         out->length--;
     buffer_append_char(out, ']');

@@ -38,5 +38,9 @@ static inline void roster_note_event(roster_entry *entry, tracer *tracer,
         roster_trace_event(entry, tracer, event);
 }
 
+/* Suspends. Calls the visitor for each watch, one at a time and on that watch's loop. */
+typedef void roster_visitor(roster_entry *entry, void *context);
+void roster_visit(roster *self, roster_visitor *visitor, void *context);
+
 /* Suspends. Appends a JSON array with an object for each watch. */
 void roster_write(buffer *out, roster *self);

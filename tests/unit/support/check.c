@@ -30,11 +30,3 @@ void check_json(const json *value, const char *expected, const char *file, int l
     if (!matches)
         _fail(file, line);
 }
-
-/* SplitMix64. */
-uint64_t random_below(uint64_t *seed, uint64_t bound) {
-    uint64_t value = *seed += 0x9e3779b97f4a7c15U;
-    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9U;
-    value = (value ^ (value >> 27)) * 0x94d049bb133111ebU;
-    return (value ^ (value >> 31)) % bound;
-}

@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "errors.h"
+#include "random.h"
 #include "json/json.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
@@ -23,6 +24,3 @@
 void check_ok(lw_error *err, const char *file, int line);
 void check_error(lw_error *err, const char *reason, const char *words, const char *file, int line);
 void check_json(const json *value, const char *expected, const char *file, int line);
-
-/* The next number below `bound` of the sequence that `*seed` stands in. */
-uint64_t random_below(uint64_t *seed, uint64_t bound);

@@ -2,11 +2,10 @@
 
 #include "clock.h"
 #include "errors.h"
+#include "random.h"
 
-/* Knuth's MMIX generator, whose high bits are the good ones. */
 int actor_random_below(actor *self, int bound) {
-    self->random = self->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (int)((self->random >> 33) % (uint64_t)bound);
+    return (int)random_below(&self->random, (uint64_t)bound);
 }
 
 int actor_random_server(actor *self) {

@@ -1,0 +1,18 @@
+/* Faults on purpose: their routes, and where they strike a request. docs/faults.md describes them.
+ * Without --allow-faults, api->injector is NULL and none of this does anything. */
+#pragma once
+
+#include "api/request.h"
+#include "cache/snapshot.h"
+
+#define PATH_FAULTS "/listwatch/v1/faults"
+
+lw_error *serve_faults(request *self);
+
+/* NULL, or the error that a write gets instead of its answer. */
+lw_error *fault_before_commit(const request *self);
+lw_error *fault_after_commit(const request *self);
+
+/* Suspends. What a list that is not at an exact version shows: the present, unless a fault strikes.
+ * It is never older than a `version` above 0. */
+snapshot *fault_snapshot(const request *self, int64_t version);

@@ -1,0 +1,34 @@
+/* What faults are doing to one watch. It belongs to the watch's loop. */
+#pragma once
+
+#include "fault/injector.h"
+#include "http/exchange.h"
+#include "insight/roster.h"
+
+/* Set the first three. */
+typedef struct watch_fault {
+    roster_entry entry; /* by which the routes find it */
+    injector *injector; /* may be NULL */
+    exchange *exchange;
+
+    fault_type ending; /* FAULT_CLOSE or FAULT_EXPIRE, once one has struck */
+    int64_t held_by;   /* the delay or the silence, while nothing may be sent; otherwise 0 */
+    timer hold;
+    int64_t delayed_through; /* events up to this revision have had their delay */
+} watch_fault;
+
+void watch_fault_open(watch_fault *self);
+void watch_fault_close(watch_fault *self);
+
+/* Before each event. `newest` is the revision of the cache. */
+void watch_fault_roll(watch_fault *self, const watch_event *event, int64_t newest);
+
+/* Whether a fault keeps the watch from sending. */
+static inline bool watch_fault_is_on(const watch_fault *self) {
+    return self->ending || self->held_by;
+}
+
+/* Both suspend. A new fault gets its chance at each open watch; one that was ended, or
+ * EVERY_FAULT, lets go of those that it holds. */
+void watch_faults_announce(roster *watches, int64_t id);
+void watch_faults_lift(roster *watches, int64_t id);
