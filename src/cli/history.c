@@ -98,7 +98,22 @@ static lw_error *print_line(history *self, const json *line) {
         self->previous = json_get(line, "object");
         self->count++;
     }
-    return foreground_flush(&self->output);
+    return self->count > 0 ? foreground_flush(&self->output) : NULL;
+}
+
+static lw_error *nothing_found(const history *self) {
+    const insight_query *query = &self->query;
+    buffer message = {0};
+    buffer_printf(&message, "%s \"%s\"", query->resource->plural, query->name);
+    if (query->resource->is_namespaced)
+        buffer_printf(&message, " in namespace %s", query->namespace_name);
+    buffer_append_text(&message, " does not exist, and has no history");
+    if (self->compacted > 0)
+        buffer_printf(&message, " since revision %" PRId64 "; what came before has been compacted",
+                      self->compacted);
+    lw_error *err = lw_error_new(LW_ERROR_NOT_FOUND, "%s", buffer_text(&message));
+    buffer_free(&message);
+    return err;
 }
 
 /* Two arenas take turns, so that the previous revision lasts while the next is read. */
@@ -118,14 +133,7 @@ static lw_error *print_history(history *self, lw_context *ctx, lw_client *client
     insight_close(&lines);
     arena_free(&arenas[0]);
     arena_free(&arenas[1]);
-    if (err || self->count > 0)
-        return err;
-
-    const insight_query *query = &self->query;
-    bool is_namespaced = query->resource->is_namespaced;
-    return lw_error_new(LW_ERROR_NOT_FOUND, "%s \"%s\"%s%s does not exist, and has no history",
-                        query->resource->plural, query->name, is_namespaced ? " in namespace " : "",
-                        is_namespaced ? query->namespace_name : "");
+    return err || self->count > 0 ? err : nothing_found(self);
 }
 
 static lw_error *print_object(history *self, lw_context *ctx, lw_client *client) {

@@ -235,10 +235,20 @@ static story *story_of(trace_stories *self, const json *line) {
     return found;
 }
 
+/* A field manager is worth naming if it is more than the agent's own name. */
 static const char *describe_client(const json *line) {
-    return arena_printf(line->arena, "%s, as %s",
-                        insight_short_agent(line->arena, json_text_at(line, "agent")),
+    const char *agent = json_text_at(line, "agent");
+    const char *manager = json_text_at(line, "manager");
+    bool is_news = *manager && strncmp(manager, agent, strcspn(agent, "/")) != 0;
+    return arena_printf(line->arena, "%s%s, as %s", insight_short_agent(line->arena, agent),
+                        is_news ? arena_printf(line->arena, " (%s)", manager) : "",
                         json_text_at(line, "user"));
+}
+
+static const char *describe_request(const json *line) {
+    const char *part = json_text_at(line, "subresource");
+    return arena_printf(line->arena, "%s%s%s from %s", json_text_at(line, "verb"), *part ? " " : "",
+                        part, describe_client(line));
 }
 
 /* A selector may make an event of another type of it. */
@@ -264,8 +274,7 @@ static void add_hop(story *self, stage which, const json *line) {
         return;
     added->unix_us = json_integer_at(line, "at", 0);
     if (which == RECEIVED)
-        added->remark = alloc_string(arena_printf(
-            line->arena, "%s from %s", json_text_at(line, "verb"), describe_client(line)));
+        added->remark = alloc_string(describe_request(line));
     else if (which == SUBMITTED && !json_has(line, "verb"))
         added->remark = alloc_string("by the server itself");
 }

@@ -38,11 +38,23 @@ static void write_heading(buffer *out, watch_lines *self) {
     self->has_heading = true;
 }
 
+/* A path as far as its first list. A bracket with a quote holds a map's key. */
+static bytes field_of(const char *path) {
+    const char *bracket = strchr(path, '[');
+    return bracket && bracket[1] != '"' ? (bytes){path, (size_t)(bracket - path)} : bytes_of(path);
+}
+
 static void write_paths(buffer *out, const diff_change *changes) {
     size_t count = 0;
+    bytes last = {0};
     for (const diff_change *change = changes; change; change = change->next) {
-        if (!text_equal(change->path, "metadata.generation") && ++count <= MOST_FIELDS)
-            terminal_printf(out, STYLE_PLAIN, "%s%s", count > 1 ? ", " : "", change->path);
+        bytes field = field_of(change->path);
+        if (bytes_equal(field, last) || text_equal(change->path, "metadata.generation"))
+            continue;
+        last = field;
+        if (++count <= MOST_FIELDS)
+            terminal_printf(out, STYLE_PLAIN, "%s%.*s", count > 1 ? ", " : "", (int)field.length,
+                            field.data);
     }
     if (count > MOST_FIELDS)
         buffer_printf(out, " and %zu more", count - MOST_FIELDS);

@@ -9,6 +9,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    MOST_QUIET_ROWS = 10 /* for one user and agent */
+};
+
 typedef struct watchers {
     const char *resource;
     const char *namespace_name;
@@ -103,19 +107,60 @@ static json *describe_lag(arena *arena, const json *entry) {
                                events == 1 ? "" : "s", terminal_duration(arena, waited_us)));
 }
 
-static void print_watchers(buffer *out, arena *arena, const json *entries) {
-    if (json_count(entries) == 0) {
-        buffer_append_text(out, "Nobody is watching.\n");
-        return;
+static bool is_quiet(const json *entry) {
+    return json_integer_at(entry, "sent", 0) == 0 &&
+           text_equal(json_text_at(entry, "state"), "current");
+}
+
+/* The quiet watches of the entry's user and agent. `by_user` is a map of maps of arrays. */
+static json *quiet_ones_like(json *by_user, const json *entry) {
+    const char *user = json_text_at(entry, "user");
+    const char *agent = json_text_at(entry, "agent");
+    json *by_agent = json_get(by_user, user);
+    if (!by_agent)
+        by_agent = json_set(by_user, user, json_new_object(by_user->arena));
+    json *found = json_get(by_agent, agent);
+    return found ? found : json_set(by_agent, agent, json_new_array(by_user->arena));
+}
+
+/* A garbage collector watches every resource, and its rows would drown the others. */
+static void print_crowds(buffer *out, arena *arena, const json *quiet_by_user) {
+    JSON_EACH_MEMBER(user, quiet_by_user) {
+        JSON_EACH_MEMBER(agent, user->value) {
+            if (json_count(agent->value) <= MOST_QUIET_ROWS)
+                continue;
+            terminal_printf(out, STYLE_FAINT,
+                            "Not shown: %zu watches of %s, as %s, that have had no event. Name a "
+                            "resource to see them.",
+                            json_count(agent->value), insight_short_agent(arena, agent->key),
+                            user->key);
+            terminal_end_line(out);
+        }
     }
+}
+
+static void print_watchers(watchers *self, const json *entries) {
+    arena *arena = &self->arena;
+    json *quiet = json_new_object(arena);
+    JSON_EACH_ITEM(entry, entries) {
+        if (!self->resource && is_quiet(entry))
+            json_append(quiet_ones_like(quiet, entry), entry);
+    }
+
     json *rows = json_build(arena, "[[" INTEREST_HEADINGS ", 'AGE', 'SENT', 'BEHIND']]");
     JSON_EACH_ITEM(entry, entries) {
+        if (is_quiet(entry) && json_count(quiet_ones_like(quiet, entry)) > MOST_QUIET_ROWS)
+            continue;
         json *row = json_append(rows, describe_interest(arena, entry));
         json_append(row, json_new_text(arena, milliseconds_at(arena, entry, "ageMilliseconds")));
         json_append(row, json_new_text(arena, number_at(arena, entry, "sent")));
         json_append(row, describe_lag(arena, entry));
     }
-    terminal_table(out, rows);
+    if (json_count(entries) == 0)
+        buffer_append_text(&self->output, "Nobody is watching.\n");
+    if (json_count(rows) > 1)
+        terminal_table(&self->output, rows);
+    print_crowds(&self->output, arena, quiet);
 }
 
 static void print_repeaters(buffer *out, arena *arena, const json *entries) {
@@ -145,7 +190,7 @@ static void print_answer(watchers *self, json *answer) {
         buffer_append_char(&self->output, '\n');
         return;
     }
-    print_watchers(&self->output, &self->arena, json_get(answer, "watchers"));
+    print_watchers(self, json_get(answer, "watchers"));
     print_repeaters(&self->output, &self->arena, json_get(answer, "repeaters"));
 }
 

@@ -50,11 +50,12 @@ static json *describe_hop(arena *arena, const trace_note *note) {
     const char *slash = strchr(note->key, '/');
     json *line = json_build(arena,
                             "{address: %s, agent: %s, at: %I, hop: %s, manager: %s, name: %s,"
-                            " namespace: %s, revision: %I, type: %s, user: %s, verb: %s}",
+                            " namespace: %s, revision: %I, subresource: %s, type: %s, user: %s,"
+                            " verb: %s}",
                             note->address, note->agent, note->unix_us, hop_names[note->hop],
                             note->manager, slash ? slash + 1 : note->key,
                             slash ? arena_copy(arena, note->key, (size_t)(slash - note->key)) : "",
-                            note->revision, note->type, note->user, note->verb);
+                            note->revision, note->subresource, note->type, note->user, note->verb);
     if (note->hop == HOP_WRITTEN)
         json_set_integer(line, "watcher", note->number);
     return line;

@@ -5,7 +5,7 @@
 #include "loop/task.h"
 
 enum {
-    WORK_PER_TURN_US = 1000
+    WORK_PER_TURN_US = 5000
 };
 
 /* One loop's watches. Only that loop touches the list. Shares are added, and never removed. */

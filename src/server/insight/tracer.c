@@ -48,8 +48,9 @@ void tracer_free(tracer *self) {
 }
 
 static queued_note *copy_note(trace_note note) {
-    const char **texts[] = {&note.prefix, &note.key,   &note.type,    &note.verb,
-                            &note.user,   &note.agent, &note.manager, &note.address};
+    const char **texts[] = {&note.prefix, &note.key,         &note.type,
+                            &note.verb,   &note.subresource, &note.user,
+                            &note.agent,  &note.manager,     &note.address};
     size_t size = sizeof(queued_note);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += *texts[i] ? strlen(*texts[i]) + 1 : 0;

@@ -45,6 +45,7 @@ typedef struct trace_note {
 
     const char *type; /* ADDED, MODIFIED or DELETED */
     const char *verb;
+    const char *subresource;
     const char *user;
     const char *agent;
     const char *manager;

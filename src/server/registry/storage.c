@@ -101,6 +101,7 @@ static void trace_write(const attempt *self, int64_t revision, int64_t submitted
         .prefix = op->resource->api->key_prefix,
         .key = self->key,
         .verb = op->arrival.verb,
+        .subresource = text_or_null(op->subresource),
         .user = op->user->name,
         .agent = op->arrival.agent,
         .manager = op->manager,

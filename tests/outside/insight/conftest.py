@@ -13,7 +13,7 @@ def either(request, tmp_path_factory):
         flags = []
         if request.param == "etcd":
             flags = ["--etcd", parts.enter_context(Etcd(folder / "etcd")).url]
-        yield parts.enter_context(Listwatch(folder / "server", *flags))
+        yield parts.enter_context(Listwatch(folder / "server", "--history-age", "0", *flags))
 
 
 @pytest.fixture

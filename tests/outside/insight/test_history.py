@@ -104,6 +104,7 @@ def test_it_says_when_older_history_was_compacted(store, request, start_server):
     lost = revision(create(server, "default", "a", n="1"))
     kept = change(server, "default", "a", n="2")
     end = revision(create(server, "default", "b"))
+    server.api.delete(f"{configmaps('default')}/b")
     server.compact()
     change(server, "default", "a", n="3")
 
@@ -118,6 +119,9 @@ def test_it_says_when_older_history_was_compacted(store, request, start_server):
     assert "compacted" in result.stderr
     assert history(server, "cm", "a", "--at", revision(kept), "-ojson").json() == kept
     assert "has been compacted" in history(server, "cm", "a", "--at", lost, check=False).stderr
+    gone = history(server, "cm", "b", check=False)
+    assert (gone.returncode, gone.stdout) == (1, "")
+    assert "compacted" in gone.stderr
     server.stop()
 
 

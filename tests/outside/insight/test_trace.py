@@ -162,7 +162,11 @@ def test_a_write_through_another_replica_shows_the_hops_that_are_known(etcd_flag
 
 def test_without_a_resource_it_follows_all(either, space):
     with tracing(either) as trace:
-        either.api.patch(f"/api/v1/namespaces/{space}", {"metadata": {"labels": {"a": "b"}}})
+        status = {"status": {"conditions": [{"type": "Seen", "status": "True"}]}}
+        root = either.as_user("root")
+        root.headers["User-Agent"] = "operator/2"
+        root.patch(f"/api/v1/namespaces/{space}/status", status, fieldManager="reporter")
+        trace.wait_for("patch status from operator/2 (reporter), as root")
         create(either, space, "a")
         trace.wait_for(f"MODIFIED  namespaces {space}  revision")
         trace.wait_for(f"ADDED     configmaps {space}/a  revision")

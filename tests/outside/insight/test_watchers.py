@@ -1,5 +1,6 @@
 """`listwatch watchers`, and its route."""
 
+import contextlib
 import re
 
 from harness import wait_until
@@ -43,6 +44,19 @@ def test_it_lists_who_watches_what_for_as_long_as_they_do(either, space):
         chosen = either.listwatch("watchers", "cm", "-n", space, "-ojson").json()["watchers"]
         assert [entry["agent"] for entry in chosen] == [agent]
     wait_until(lambda: not entries(either, "watchers", space))
+
+
+def test_a_crowd_of_quiet_watches_takes_one_line_unless_they_are_asked_for(shared_server):
+    space = shared_server.new_namespace()
+    path = f"{configmaps(space)}?resourceVersion={revision(create(shared_server, space, 'first'))}"
+    with contextlib.ExitStack() as watches:
+        for _ in range(11):
+            watches.enter_context(shared_server.api.watch(path, {"User-Agent": "gc"}))
+        assert rows(shared_server, space) == []
+        assert "11 watches of gc," in shared_server.listwatch("watchers", "-n", space).stdout
+        assert len(rows(shared_server, space, "cm")) == 11
+        create(shared_server, space, "a")
+        assert len(rows(shared_server, space)) == 11
 
 
 def test_it_counts_the_events_that_a_stalled_watcher_has_yet_to_get(either, space):
