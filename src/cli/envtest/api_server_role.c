@@ -178,7 +178,7 @@ static lw_error *serve(serve_options *options, arena *arena, const given_flags *
 
 int envtest_act_as_api_server(int argc, char **argv) {
     arena strings = {0};
-    serve_options options;
+    serve_options options = {0};
     given_flags given;
     int status = parse_own_flags(&options, &strings, argv[0]);
     if (status == FLAGS_PARSED)

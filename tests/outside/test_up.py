@@ -1,0 +1,61 @@
+"""`listwatch up`, `scheduler` and `controllers` as commands."""
+
+import pytest
+
+from harness import peer, program, run, wait_until
+
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+
+
+def leases(cluster):
+    items = cluster.api.get(LEASES)["items"]
+    return {item["metadata"]["name"]: item["spec"].get("holderIdentity") for item in items}
+
+
+def test_a_command_finds_the_nodes_and_its_status_is_kept(tmp_path):
+    script = f"'{peer('kubectl')}' get nodes -o name; exit 5"
+    env = {"KUBECACHEDIR": tmp_path / "cache"}
+    finished = run(program(), "up", "--", "sh", "-c", script, check=False, env=env, cwd=tmp_path)
+    assert finished.lines() == ["node/node-1", "node/node-2", "node/node-3"]
+    assert (finished.returncode, finished.stderr) == (5, "")
+    assert not (tmp_path / ".listwatch").exists()
+
+
+def test_after_a_crash_it_leads_again_as_the_same_holder(start_server):
+    cluster = start_server(command="up")
+    wait_until(lambda: len(leases(cluster)) == 2, "both leases")
+    cluster.kill()
+    cluster.start()
+    cluster.kubectl("create", "deployment", "web", "--image=nginx")
+    cluster.kubectl("rollout", "status", "deployment/web")
+    assert {item["spec"]["leaseTransitions"] for item in cluster.api.get(LEASES)["items"]} == {0}
+
+
+def test_a_copy_stands_by_while_up_leads_and_then_takes_over(start_server):
+    cluster = start_server("--controllers=none", "--nodes=0", command="up")
+    wait_until(lambda: leases(cluster).get("kube-scheduler"), "the scheduler's lease")
+    with cluster.spawn(program(), "scheduler", "--lease-duration=6s") as copy:
+        cluster.flags.append("--scheduler=false")
+        assert "leading" not in copy.stderr
+        cluster.restart()
+        copy.wait_for("leading")
+        assert leases(cluster)["kube-scheduler"] not in ("", "listwatch-server")
+        assert copy.stop() == 0
+    assert leases(cluster) == {"kube-scheduler": ""}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "culprit"),
+    [
+        ("controllers --controllers none", 2, "nothing to run"),
+        ("controllers --controllers replicasets", 2, "replicaset,"),
+        ("scheduler --lease-duration 1s", 2, "--lease-duration"),
+        ("scheduler --lease kube-system/NOT_A_NAME", 1, "NOT_A_NAME"),
+        ("scheduler --context absent", 1, "absent"),
+        ("up --chaos-agent mine", 2, "--chaos"),
+    ],
+)
+def test_what_cannot_work_ends_at_once(shared_server, arguments, status, culprit):
+    refused = shared_server.listwatch(*arguments.split(), check=False)
+    assert refused.returncode == status
+    assert culprit in refused.stderr
