@@ -6,6 +6,7 @@ import select
 import socket
 import time
 from collections.abc import Iterator
+from enum import Enum
 
 from .scripted import Listener
 
@@ -13,22 +14,25 @@ POLL_SECONDS = 0.05
 PEER_HEADER = re.compile(rb"\r\nX-Peerurls: (\S+)\r\n")
 
 
+class Cut(Enum):
+    CLOSED = "connections end"
+    SILENT = "bytes are held back, and arrive late"
+    DEAF = "requests arrive, their answers are lost, and the connection ends with the cut"
+
+
 class Cable(Listener):
     """Connections to `url` lead to `port`."""
 
     def __init__(self, port: int) -> None:
         self._target = ("127.0.0.1", port)
-        self._cuts: dict[str, bool] = {}
+        self._cuts: dict[str, Cut] = {}
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
 
     @contextlib.contextmanager
-    def cut(self, is_silent: bool, caller: str = "") -> Iterator[None]:
-        """Closes the connections. If silent, holds back their bytes instead, until the end.
-
-        With `caller`, a peer URL, only those of that etcd member.
-        """
-        self._cuts[caller] = is_silent
+    def cut(self, how: Cut, caller: str = "") -> Iterator[None]:
+        """With `caller`, a peer URL, it concerns only the connections of that etcd member."""
+        self._cuts[caller] = how
         try:
             yield
         finally:
@@ -36,21 +40,25 @@ class Cable(Listener):
 
     def serve(self, connection: socket.socket) -> None:
         caller = ""
+        has_lost_bytes = False
         with socket.create_connection(self._target) as far:
             far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while True:
-                sources = select.select([connection, far], [], [])[0]
-                if not (data := sources[0].recv(1 << 16)):
-                    return
-                if header := PEER_HEADER.search(data):
-                    caller = header[1].decode()
-                if not self._await_passage(caller):
-                    return
-                (far if sources[0] is connection else connection).sendall(data)
+            while not has_lost_bytes or self._cut_of(caller) is Cut.DEAF:
+                timeout = POLL_SECONDS if has_lost_bytes else None
+                for source in select.select([connection, far], [], [], timeout)[0]:
+                    data = source.recv(1 << 16)
+                    if header := PEER_HEADER.search(data):
+                        caller = header[1].decode()
+                    while (cut := self._cut_of(caller)) is Cut.SILENT:
+                        time.sleep(POLL_SECONDS)
+                    if not data or cut is Cut.CLOSED:
+                        return
+                    if source is connection:
+                        far.sendall(data)
+                    elif cut is Cut.DEAF or has_lost_bytes:
+                        has_lost_bytes = True
+                    else:
+                        connection.sendall(data)
 
-    def _await_passage(self, caller: str) -> bool:
-        while (is_silent := self._cuts.get("", self._cuts.get(caller))) is not None:
-            if not is_silent:
-                return False
-            time.sleep(POLL_SECONDS)
-        return True
+    def _cut_of(self, caller: str) -> Cut | None:
+        return self._cuts.get("", self._cuts.get(caller))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .cable import Cable
+from .cable import Cable, Cut
 from .disk import Disk
 from .disk_model import Luck
 from .etcd import Etcd, EtcdCluster
@@ -113,19 +113,19 @@ def _wire_members(cluster: EtcdCluster) -> list[Cable]:
 
 
 @contextlib.contextmanager
-def _cut(cables: list[Cable], is_silent: bool) -> Iterator[None]:
+def _cut(cables: list[Cable], how: Cut) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for cable in cables:
-            stack.enter_context(cable.cut(is_silent))
+            stack.enter_context(cable.cut(how))
         yield
 
 
 @contextlib.contextmanager
-def _isolated(own: Cable, all_cables: list[Cable], is_silent: bool) -> Iterator[None]:
+def _isolated(own: Cable, all_cables: list[Cable], how: Cut) -> Iterator[None]:
     """The member hears no other and reaches none, but its clients still reach it."""
     with contextlib.ExitStack() as stack:
         for cable in all_cables:
-            stack.enter_context(cable.cut(is_silent, "" if cable is own else own.url))
+            stack.enter_context(cable.cut(how, "" if cable is own else own.url))
         yield
 
 
@@ -142,8 +142,8 @@ def _faults_of_member(member: Etcd, own: Cable, all_cables: list[Cable]) -> list
     return [
         Fault("kill a member", name, partial(_between, member.kill, restart), 2),
         Fault("pause a member", name, partial(_paused, member), 4),
-        Fault("cut off a member", name, partial(_isolated, own, all_cables, False), 4),
-        Fault("silence a member", name, partial(_isolated, own, all_cables, True), 4),
+        Fault("cut off a member", name, partial(_isolated, own, all_cables, Cut.CLOSED), 4),
+        Fault("silence a member", name, partial(_isolated, own, all_cables, Cut.SILENT), 4),
         Fault("compact", name, partial(_compact, member), 0),
     ]
 
@@ -170,7 +170,8 @@ def etcd_rig(folder: Path) -> Iterator[Rig]:
             server = stack.enter_context(Listwatch(folder / name, "--etcd", urls, *SERVER_FLAGS))
             rig.servers.append(server)
             rig.faults += _faults_of_server(server, name, 2) + [
-                Fault("cut off a replica", name, partial(_cut, cables, False), 8),
-                Fault("silence a replica", name, partial(_cut, cables, True), 8),
+                Fault("cut off a replica", name, partial(_cut, cables, Cut.CLOSED), 8),
+                Fault("silence a replica", name, partial(_cut, cables, Cut.SILENT), 8),
+                Fault("lose a replica's answers", name, partial(_cut, cables, Cut.DEAF), 1),
             ]
         yield rig
