@@ -268,20 +268,28 @@ def test_the_nodes_and_pods_of_others_are_left_alone(server):
     assert [server.api.get(f"{NODES}/node-{n}") for n in (2, 7)] == foreign
 
 
-def test_addresses_are_unique_until_they_run_out_and_are_then_reused(start_server):
-    pods = Pods(start_server("--in-memory", "--nodes=1"))
-    usable = 1021
-    for number in range(usable):
-        pods.create(f"pod-{number}")
-    wait_until(lambda: not pods.api.get(pods.path, fieldSelector="status.phase=Pending")["items"])
-    addresses = {
-        p["metadata"]["name"]: p["status"]["podIP"] for p in pods.api.get(pods.path)["items"]
-    }
-    assert len(set(addresses.values())) == usable
+def test_addresses_are_reused_but_never_shared(start_server):
+    server = start_server()
+    pods = Pods(server)
 
-    pods.create("extra")
-    assert "is in use" in pods.wait_for_event("FailedCreatePodSandBox")["message"]
-    pods.api.delete(f"{pods.path}/pod-7")
-    pods.wait_until_gone("pod-7")
-    pods.simulate("extra", "running")
-    assert pods.wait("extra", is_ready)["status"]["podIP"] == addresses["pod-7"]
+    def plant(name, phase, address):
+        pods.create(name)
+        status = {"phase": phase, "podIP": address, "podIPs": [{"ip": address}]}
+        pods.api.patch(f"{pods.path}/{name}/status", {"status": status})
+
+    def address(name):
+        return pods.wait(name, is_ready)["status"]["podIP"]
+
+    # node-1 has 10.64.4.0/22. The first of these makes the search start near the end of that.
+    plant("finished", "Succeeded", "10.64.7.252")
+    plant("running", "Running", "10.64.4.2")
+    plant("deleted", "Running", "10.64.4.3")
+    pods.api.delete(f"{pods.path}/deleted", gracePeriodSeconds=0)
+    names = [f"pod-{number}" for number in range(20)]
+    for name in names:
+        pods.create(name)
+    server.flags = ["--nodes=1"]
+    server.restart()
+    expected = {"10.64.7.253", "10.64.7.254"} | {f"10.64.4.{last}" for last in range(3, 21)}
+    assert set(map(address, names)) == expected
+    assert address("running") == "10.64.4.2"

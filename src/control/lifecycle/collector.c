@@ -13,9 +13,6 @@ enum {
     ABSENT_CAPACITY = 512,
     DEPARTED_CAPACITY = 16 * 1024,
 
-    /* Changes that come within this time share a pass over their namespace. */
-    FINALIZE_DELAY_MS = 10,
-
     /* kube-apiserver's discovery lags its CRDs, so it is read a few times more after each change.
      */
     FIRST_REDISCOVERY_MS = 20,
@@ -81,7 +78,7 @@ static void enqueue_waiting_owners(collector *self, const lw_object *dependent) 
     for (size_t i = 0; i < lw_object_count(references); i++) {
         lw_object *owner = owner_cached(self, dependent, lw_object_item(references, i));
         if (owner_is_waiting(owner))
-            crew_add(&self->finalizers, lw_object_namespace(owner), FINALIZE_DELAY_MS);
+            crew_add(&self->finalizers, lw_object_namespace(owner), self->finalize_delay_ms);
         lw_object_unref(owner);
     }
 }
@@ -109,7 +106,7 @@ static lw_error *follow_object(collector *self, const served_resource *resource,
 
     bool begins_to_wait = owner_is_waiting(current) && !owner_is_waiting(old);
     if (begins_to_wait || (owner_is_orphaning(current) && !owner_is_orphaning(old)))
-        crew_add(&self->finalizers, lw_object_namespace(current), FINALIZE_DELAY_MS);
+        crew_add(&self->finalizers, lw_object_namespace(current), self->finalize_delay_ms);
     if (!err && (begins_to_wait || !current))
         err = monitors_look_up(self->monitors, BY_OWNER, lw_object_uid(current ? current : old),
                                enqueue, self);

@@ -34,6 +34,10 @@ typedef struct collector {
     crew finalizers; /* a key is a namespace, or "" */
     _Atomic int64_t rediscovery_ms;
 
+    /* The changes within this time share a pass over their namespace. It grows with the cost of the
+     * last pass, or deleting many dependents would cost the square of their number. */
+    _Atomic int64_t finalize_delay_ms;
+
     recent *absent;   /* the owners that the server has said are gone, so that it is asked once */
     recent *departed; /* the uids of custom owners that go with their CRD, or went before it */
 } collector;

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 
 enum {
-    MOST_ATTEMPTS = 4
+    MOST_ATTEMPTS = 4,
+    SHORTEST_DELAY_MS = 10,
+    DEPENDENTS_PER_DELAY_MS = 10,
 };
 
 typedef struct owner {
@@ -21,6 +23,7 @@ typedef struct pass {
     collector *collector;
     owner *owners; /* in the order of their uids */
     size_t count;
+    int64_t dependent_count;
     lw_error *failure; /* the first, of those that do not end the pass */
 } pass;
 
@@ -95,7 +98,8 @@ static bool holds(const pass *self, const lw_object *dependent, const owner *hel
 static lw_error *note_holds(const served_resource *resource, const lw_object *dependent,
                             void *argument) {
     (void)resource;
-    const pass *self = argument;
+    pass *self = argument;
+    self->dependent_count++;
     const lw_object *references = lw_object_get(dependent, OWNER_REFERENCES);
     for (size_t i = 0; i < lw_object_count(references); i++) {
         owner *found = follow(self, lw_object_item(references, i));
@@ -225,6 +229,8 @@ lw_error *finalize_owners(lw_context *ctx, const char *namespace_name, void *arg
     if (!err && self.count > 0)
         err = run_pass(&self, namespace_name);
     note_failure(&self, err);
+    self.collector->finalize_delay_ms =
+        SHORTEST_DELAY_MS + self.dependent_count / DEPENDENTS_PER_DELAY_MS;
 
     for (size_t i = 0; i < self.count; i++)
         lw_object_unref(self.owners[i].object);

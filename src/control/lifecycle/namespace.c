@@ -18,6 +18,7 @@ enum {
 
     /* Between two sweeps. It also lets a create that was admitted at the last moment land. */
     PAUSE_MS = 100,
+    OBJECTS_PER_PAUSE_MS = 10,
 
     /* A monitor misses an object that comes and goes while its watch is broken. */
     RECHECK_MS = 5 * 60 * 1000,
@@ -28,6 +29,7 @@ typedef struct sweeper {
     lw_informer *namespaces;
     monitors *monitors;
     crew crew;
+    _Atomic int64_t pause_ms; /* longer after a large sweep, or many would follow it */
 } sweeper;
 
 typedef struct sweep {
@@ -164,8 +166,10 @@ static lw_error *empty(lw_context *ctx, sweeper *owner, const lw_object *namespa
     err = first_error(err,
                       report(&reported, &self, namespace, served, is_unserved(err) ? NULL : err));
 
+    int64_t pause_ms = PAUSE_MS + (int64_t)self.remains.count / OBJECTS_PER_PAUSE_MS;
+    owner->pause_ms = pause_ms;
     if (!err && (self.has_deleted || is_first))
-        crew_add(&owner->crew, self.name, PAUSE_MS);
+        crew_add(&owner->crew, self.name, pause_ms);
     else if (!err && (self.is_unheeded || lw_object_count(served->unavailable) > 0))
         err = lw_error_new(ERROR_TOO_SOON, "something may remain");
     else if (!err && self.remains.count > 0)
@@ -215,7 +219,7 @@ static void on_content_change(const served_resource *resource, const lw_change *
     lw_object *namespace = NULL;
     if (matters && lw_informer_get(&namespace, self->namespaces, lw_object_namespace(object)) &&
         is_due(namespace))
-        crew_add(&self->crew, lw_object_name(namespace), PAUSE_MS);
+        crew_add(&self->crew, lw_object_name(namespace), self->pause_ms);
     lw_object_unref(namespace);
 }
 
@@ -254,7 +258,7 @@ static void on_namespace_change(const lw_change *change, void *argument) {
 }
 
 lw_error *namespace_controller_run(lw_context *parent, const control *shared) {
-    sweeper self = {.shared = shared};
+    sweeper self = {.shared = shared, .pause_ms = PAUSE_MS};
     const monitors_options options = {
         .on_change = on_content_change,
         .on_unserved = on_unserved,
