@@ -43,6 +43,7 @@ if(LISTWATCH_SERVER)
   # As objects, so that a name that two layers define is an error, and not whichever comes first.
   add_executable(listwatch_program ${cli_sources} $<TARGET_OBJECTS:listwatch_server>
                  $<TARGET_OBJECTS:listwatch_client> $<TARGET_OBJECTS:listwatch_control>)
+  include(cmake/page.cmake)
   target_link_options(listwatch_program PRIVATE LINKER:--gc-sections)
   set_target_properties(listwatch_program PROPERTIES OUTPUT_NAME listwatch)
   target_link_libraries(listwatch_program PRIVATE listwatch_server listwatch_client listwatch_control)

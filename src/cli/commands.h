@@ -20,6 +20,7 @@ int command_history(int argc, char **argv);
 int command_trace(int argc, char **argv);
 int command_watchers(int argc, char **argv);
 int command_fault(int argc, char **argv);
+int command_ui(int argc, char **argv);
 int command_verify(int argc, char **argv);
 
 /* Prints and frees `err`, and returns EXIT_FAILED; or EXIT_DONE for NULL. */

@@ -29,6 +29,7 @@ static const command commands[] = {
     {"trace", "follow events from the request to the handler, with times", command_trace},
     {"watchers", "print who watches what, how far behind, and who polls", command_watchers},
     {"fault", "break watches, lists or writes on purpose", command_fault},
+    {"ui", "serve a live page of events, watchers and pods", command_ui},
     {"verify", "check that any cluster keeps the promises of list and watch", command_verify},
     {"version", "print the version", command_version},
     {"help", "print this, or the help of a command", command_help},

@@ -7,6 +7,7 @@
 #include "terminal.h"
 #include "trace_probe.h"
 #include "trace_stories.h"
+#include "trace_stream.h"
 
 #include <inttypes.h>
 
@@ -22,14 +23,15 @@ typedef struct trace {
 
     arena arena;
     stream lines;
-    const json *opening; /* the server's first line */
+    json *opening; /* the server's first line */
     int64_t clock_offset_us;
     trace_probe *probe; /* NULL if all resources are traced */
     trace_stories stories;
     buffer output;
 } trace;
 
-static void take_line(trace *self, const json *line) {
+static void take_line(const json *line, void *argument) {
+    trace *self = argument;
     buffer *out = &self->output;
     bool is_gap = text_equal(json_text_at(line, "hop"), "dropped");
     /* What was under way at the start would lack its first hops. */
@@ -51,31 +53,10 @@ static void take_line(trace *self, const json *line) {
     }
 }
 
-/* Reads the server's lines for one turn. */
-static lw_error *read_server(trace *self, lw_context *ctx) {
-    lw_context *turn = NULL;
-    lw_error *err = lw_context_with_timeout(&turn, ctx, TURN_MS);
-    while (!err && !lw_context_is_done(turn)) {
-        arena scratch = {0};
-        json *line = NULL;
-        err = insight_next(&line, &scratch, turn, &self->lines);
-        if (!err && line)
-            take_line(self, line);
-        else if (!err)
-            err = lw_error_new(LW_ERROR_CONNECTION, "the server has ended the trace");
-        arena_free(&scratch);
-    }
-    lw_context_free(turn);
-    if (!error_is_interruption(err))
-        return err;
-    lw_error_free(err);
-    return NULL;
-}
-
 static void read_probe(trace *self) {
     arena scratch = {0};
     JSON_EACH_ITEM(line, self->probe ? trace_probe_take(&scratch, self->probe) : NULL)
-        take_line(self, line);
+        take_line(line, self);
     arena_free(&scratch);
 }
 
@@ -83,7 +64,7 @@ static lw_error *follow(trace *self, lw_context *ctx) {
     trace_stories_init(&self->stories, self->probe ? json_text_at(self->opening, "address") : NULL);
     lw_error *err = foreground_flush(&self->output);
     while (!err && !lw_context_is_done(ctx)) {
-        lw_error *ending = read_server(self, ctx);
+        lw_error *ending = trace_read(ctx, &self->lines, TURN_MS, take_line, self);
         read_probe(self);
         bool is_last = ending || lw_context_is_done(ctx);
         trace_stories_tell(&self->output, &self->stories,
@@ -95,25 +76,6 @@ static lw_error *follow(trace *self, lw_context *ctx) {
         }
     }
     trace_stories_destroy(&self->stories);
-    return err;
-}
-
-/* The server read its clock while the request was under way. If ours agrees with that, as on one
- * machine, there is nothing to correct. */
-static lw_error *open_trace(trace *self, lw_context *ctx, lw_client *client) {
-    json *opening = NULL;
-    /* The connection is made first, so that its handshake does not blur the comparison. */
-    lw_error_free(lw_rest(NULL, ctx, client, "GET", "/version", NULL));
-    int64_t asked_us = clock_unix_us();
-    lw_error *err = insight_open(&self->lines, ctx, client, "trace", &self->query);
-    int64_t answered_us = clock_unix_us();
-    if (!err)
-        err = stream_read_json(&opening, &self->arena, ctx, &self->lines);
-
-    int64_t server_us = json_integer_at(opening, "at", asked_us);
-    if (server_us < asked_us || server_us > answered_us)
-        self->clock_offset_us = server_us - (asked_us + (answered_us - asked_us) / 2);
-    self->opening = opening;
     return err;
 }
 
@@ -160,7 +122,8 @@ static lw_error *run(lw_context *ctx, void *argument) {
     if (!err)
         err = choose_scope(self, ctx, client);
     if (!err)
-        err = open_trace(self, ctx, client);
+        err = trace_open(&self->opening, &self->clock_offset_us, &self->arena, &self->lines, ctx,
+                         client, &self->query);
     if (!err && self->resource)
         err = trace_probe_start(&self->probe, ctx, client, &self->query, self->clock_offset_us);
     if (!err) {

@@ -167,6 +167,10 @@ json *trace_probe_take(arena *arena, trace_probe *self) {
     return lines;
 }
 
+lw_informer *trace_probe_informer(const trace_probe *self) {
+    return self->informer;
+}
+
 void trace_probe_free(trace_probe *self) {
     if (!self)
         return;

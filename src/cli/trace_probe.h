@@ -8,6 +8,8 @@
 
 #include "insight_client.h"
 
+#include <listwatch/informer.h>
+
 typedef struct trace_probe trace_probe;
 
 /* Returns once the informer has synced. `clock_offset_us` is added to each time. `*out` is for
@@ -17,5 +19,8 @@ lw_error *trace_probe_start(trace_probe **out, lw_context *ctx, lw_client *clien
 
 /* An array of the lines since the last call. If they were too many, one says how many are lost. */
 json *trace_probe_take(arena *arena, trace_probe *self);
+
+/* Borrowed. */
+lw_informer *trace_probe_informer(const trace_probe *self);
 
 void trace_probe_free(trace_probe *self);

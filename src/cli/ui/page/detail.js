@@ -1,0 +1,80 @@
+// One event: its diff, and its hops with their times.
+import { byId, counted, duration, make, number, titled } from "./dom.js";
+import { CACHE, STAGES, WATCH, spanOf } from "./stories.js";
+
+/** @type {Record<string, string>} */
+export const SIGNS = { ADDED: "+", MODIFIED: "~", DELETED: "−" };
+
+/** @type {Story | null} */
+let shown = null;
+let shownHops = "";
+
+/** @param {Change} change */
+function changeLine({ step, path, before, after, masked }) {
+  const line = make("div", `change ${step}`, make("span", "path", path));
+  if (masked) line.append(titled(make("span", "faint", "(masked)"), "listwatch ui --show-secrets shows it"));
+  if (before !== undefined) line.append(make("del", "", before));
+  if (after !== undefined) line.append(make("ins", "", after));
+  return line;
+}
+
+/** @param {Story} story */
+function diffOf({ changes, omitted }) {
+  const lines = changes.map(changeLine);
+  if (omitted) lines.push(make("p", "faint", `And ${number(omitted)} more, which listwatch history prints.`));
+  return lines.length ? lines : [make("p", "faint", "Only its version or its managedFields changed.")];
+}
+
+/** @param {Story} story */
+function hopsOf(story) {
+  const { times, deliveries, deliveryCount } = story;
+  const whole = spanOf(story);
+  /** @param {string} label @param {string} tone @param {number} from @param {number} to */
+  const line = (label, tone, from, to) => {
+    const bar = make("i", tone);
+    bar.style.setProperty("--start", `${(100 * (from - whole.from)) / whole.length}%`);
+    bar.style.setProperty("--length", `${(100 * Math.max(0, to - from)) / whole.length}%`);
+    const name = titled(make("span", "clip", label), label);
+    return make("div", "hop", name, make("span", "bar", bar), make("span", "", duration(to - from)));
+  };
+
+  const lines = [];
+  for (let stage = 1; stage < STAGES.length; stage++) {
+    if (times[stage - 1] && times[stage])
+      lines.push(line(STAGES[stage].name, stage < WATCH ? "changed" : "good", times[stage - 1], times[stage]));
+  }
+  lines.push(...deliveries.map(({ agent, at }) => line(`→ ${agent}`, "warn", times[CACHE], at)));
+  const rest = deliveryCount - deliveries.length;
+  if (rest > 0) lines.push(line(`→ ${counted(rest, "other")}`, "warn", times[CACHE], story.lastDelivery));
+  return lines;
+}
+
+/** @param {Story} story */
+function originOf({ revision, request, writer }) {
+  const parts = [`revision ${revision}`];
+  if (request?.verb) parts.push(`${request.verb} by ${request.user}`, request.agent ?? "");
+  else parts.push(request ? "by the server itself" : "no request seen");
+  if (writer) parts.push(`writer ${writer}`);
+  return parts.filter(Boolean).join(" · ");
+}
+
+/**
+ * Also brings the same story's hops up to date.
+ * @param {Story | null} story
+ */
+export function showDetail(story) {
+  byId("detail").hidden = !story;
+  if (story && story !== shown) {
+    const origin = originOf(story);
+    byId("detail-title").replaceChildren(
+      make("span", `pill ${story.type}`, story.type),
+      make("b", "clip", `${story.resource}/${story.name}`),
+      titled(make("span", "faint clip", origin), origin),
+    );
+    byId("diff").replaceChildren(...diffOf(story));
+    byId("diff").scrollTop = 0;
+  }
+  const hops = story ? `${story.times} ${story.deliveryCount}` : "";
+  if (story && (story !== shown || hops !== shownHops)) byId("hops").replaceChildren(...hopsOf(story));
+  [shown, shownHops] = [story, hops];
+}
