@@ -228,6 +228,9 @@ static void *open_certificates(void *argument) {
 static lw_error *open_store(server *self) {
     const server_options *options = &self->options;
     if (options->etcd.urls) {
+        if (options->data_folder && file_exists(in_data_folder(self, "store")))
+            log_warn("the objects of the embedded store in the data folder are not served",
+                     LOG_TEXT("folder", options->data_folder));
         etcd_options etcd = options->etcd;
         etcd.prefix = etcd.prefix ? etcd.prefix : ETCD_DEFAULT_PREFIX;
         etcd.history_age_ms = options->history_age_ms;

@@ -106,6 +106,26 @@ def test_a_value_too_large_for_etcd_is_a_413(size, etcd_flags, start_server):
     assert metric(server, "listwatch_etcd_connections_total") == 1
 
 
+def test_more_node_ports_than_a_transaction_holds_are_a_413(etcd_flags, start_server):
+    server = start_server(*etcd_flags)
+    path = "/api/v1/namespaces/default/services"
+    ports = [{"name": f"p{n}", "port": n + 1, "nodePort": 30000 + n} for n in range(127)]
+    answer = server.api.request("POST", path, named("a", spec={"type": "NodePort", "ports": ports}))
+    assert (answer.status, "--max-txn-ops" in answer.text) == (413, True)
+    server.api.create(path, named("b", spec={"type": "NodePort", "ports": ports[1:]}))
+
+
+def test_a_full_etcd_is_named_and_can_be_compacted(etcd, start_server):
+    server = start_server("--etcd", etcd.url)
+    member = etcd.call("maintenance/status", {})["header"]["member_id"]
+    etcd.call("maintenance/alarm", {"action": "ACTIVATE", "memberID": member, "alarm": "NOSPACE"})
+    answer = server.api.request("POST", CONFIGMAPS, named("a"))
+    assert (answer.status, "database space exceeded" in answer.text) == (500, True)
+    server.compact()
+    with pytest.raises(AssertionError, match="compacted"):
+        etcd.call("kv/range", {"key": "AA==", "revision": etcd.revision() - 1})
+
+
 def test_events_share_a_lease_and_survive_its_loss(etcd, start_server):
     server = start_server("--etcd", etcd.url)
     about = {"involvedObject": {"namespace": "default"}}

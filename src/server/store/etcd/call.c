@@ -124,6 +124,11 @@ static lw_error *explain(const grpc_call *call) {
             TOO_LARGE, "RequestEntityTooLarge",
             "the write depends on more keys, such as one for each new node port, "
             "than etcd's --max-txn-ops allows (128 by default)");
+    if (call->status == GRPC_PERMISSION_DENIED)
+        return lw_error_new(LW_ERROR_SYSTEM,
+                            "%s; the certificate's user must be able to read every key, and to "
+                            "write those under the prefix and compact_rev_key",
+                            call->cause);
     const char *reason = LW_ERROR_SYSTEM;
     if (strstr(call->cause, "has been compacted"))
         reason = LW_ERROR_EXPIRED;

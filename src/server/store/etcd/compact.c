@@ -54,6 +54,10 @@ static lw_error *announce(etcd_store *self, const agreement *last, int64_t revis
     snprintf(number.text, sizeof number.text, "%" PRId64, revision);
     const etcd_swap swap = {bytes_of(COMPACTION_KEY), bytes_of(number.text), last->key_revision};
     lw_error *err = etcd_run_swap(NULL, self, &swap);
+    if (strstr(lw_error_message(err), "database space exceeded")) { /* compaction is the cure */
+        lw_error_free(err);
+        err = NULL;
+    }
     if (!err)
         raise_to(&self->compacted_revision, revision);
     return err;

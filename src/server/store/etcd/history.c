@@ -92,7 +92,10 @@ static lw_error *extend(excerpt *self, follower *source) {
     }
     self->revision = batch.revision;
     arena_free(&scratch);
-    return err;
+    if (!lw_error_is(err, LW_ERROR_DEADLINE_EXCEEDED))
+        return err;
+    lw_error_free(err);
+    return etcd_unavailable_error("it does not send its history");
 }
 
 static lw_error *fetch_excerpt(excerpt **out, etcd_store *store, int64_t after, int64_t goal) {

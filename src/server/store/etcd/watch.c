@@ -8,6 +8,7 @@
 enum {
     SILENCE_MS = 5000,
     RETRY_PAUSE_MS = 50,
+    REFUSAL_PAUSE_MS = 1000,
 };
 
 /* It belongs to the link's loop. */
@@ -102,6 +103,9 @@ static void run(void *argument) {
         lw_error_free(err);
         err = resume(self);
     }
+    set_doubt(self, true);
+    if (lw_error_is(err, LW_ERROR_SYSTEM)) /* the next watch is likely to be refused as well */
+        latch_wait_for(&self->bell, REFUSAL_PAUSE_MS);
     if (!self->is_stopping)
         lose(self, err);
     lw_error_free(err);
