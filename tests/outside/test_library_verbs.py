@@ -194,6 +194,10 @@ def test_resources_are_spelled_as_for_kubectl(plain):
         for way in ways:
             assert "{group}/{version}/{name}".format(**plain.discover(way)) == expected, way
     assert plain.discover("nodes")["namespaced"] is False
+    everything = plain.discover_all()
+    assert everything["unavailable"] == []
+    scalers = [r for r in everything["resources"] if r["name"] == "horizontalpodautoscalers"]
+    assert scalers == [plain.discover("hpa")]
     for missing in ["absentees", "v1/absentees", "example.com/v1/absentees", "pods.apps"]:
         assert plain.fails("get", missing, key="a").reason == "NoSuchResource"
     for malformed in ["", "../v1/pods", "a/b/c/d", "v1/", "pods?watch=1"]:

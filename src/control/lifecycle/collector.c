@@ -83,6 +83,18 @@ static void enqueue_waiting_owners(collector *self, const lw_object *dependent) 
     }
 }
 
+/* So it is for nearly every new object, which then need not wake a worker. */
+static bool has_only_staying_owners(collector *self, const lw_object *dependent) {
+    const lw_object *references = lw_object_get(dependent, OWNER_REFERENCES);
+    bool all_stay = true;
+    for (size_t i = 0; all_stay && i < lw_object_count(references); i++) {
+        lw_object *owner = owner_cached(self, dependent, lw_object_item(references, i));
+        all_stay = owner && !owner_is_waiting(owner);
+        lw_object_unref(owner);
+    }
+    return all_stay;
+}
+
 /* Once its CRD is gone, the server cannot be asked about an owner. So this is noted beforehand. */
 static lw_error *note_departure(const served_resource *resource, const lw_object *object,
                                 void *argument) {
@@ -100,7 +112,7 @@ static lw_error *follow_object(collector *self, const served_resource *resource,
     if (!lw_object_equal(lw_object_get(old, OWNER_REFERENCES),
                          lw_object_get(current, OWNER_REFERENCES))) {
         enqueue_waiting_owners(self, old);
-        if (!err && current)
+        if (!err && !has_only_staying_owners(self, current))
             err = enqueue(resource, current, self);
     }
 

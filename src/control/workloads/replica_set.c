@@ -196,6 +196,8 @@ static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument)
         err = manage(ctx, self, request, active);
     if (owned && (int64_t)active.count < replicas_wanted(set))
         rest_after_short_lives(request, owned);
+    if (owned) /* as when its namespace is deleted, and each pod that goes is a change */
+        dependents_pace(request, lw_snapshot_count(owned) - active.count);
     free((void *)active.items);
     lw_snapshot_free(owned);
     return err;

@@ -195,6 +195,8 @@ static lw_error *call(lw_object **out, lw_context *ctx) {
         return call_rest(out, ctx);
     if (text_equal(verb, "discover"))
         return lw_discover(out, ctx, client, resource);
+    if (text_equal(verb, "discover_all"))
+        return lw_discover_all(out, ctx, client);
     if (text_equal(verb, "get"))
         return lw_get(out, ctx, client, resource, key, &get);
     if (text_equal(verb, "create"))
