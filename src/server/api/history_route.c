@@ -41,6 +41,27 @@ static lw_error *read_entry(store_entry *out, arena *arena, const history *self,
     return err;
 }
 
+/* Suspends. For when a read has expired. Anybody may compact etcd without telling how far, so this
+ * bisects for the first revision that can be read. Other errors show in the read that follows. */
+static int64_t find_compacted_revision(const history *self) {
+    int64_t low = store_compacted_revision(self->store);
+    int64_t high = self->end;
+    low = low > 0 ? low : 1;
+    lw_error_free(store_revision(&high, self->store));
+    for (int64_t guess = low; low < high; guess = low + (high - low) / 2) {
+        arena scratch = {0};
+        store_entry unused;
+        lw_error *err = read_entry(&unused, &scratch, self, guess);
+        if (lw_error_is(err, LW_ERROR_EXPIRED))
+            low = guess + 1;
+        else
+            high = guess;
+        lw_error_free(err);
+        arena_free(&scratch);
+    }
+    return low;
+}
+
 static void add_writer(json *line, const store_origin *origin, const json *before,
                        const json *after) {
     if (origin->unix_us > 0) {
@@ -109,7 +130,8 @@ static lw_error *write_batch(buffer *out, arena *arena, history *self) {
 static lw_error *make_piece(buffer *out, bool *is_last, void *context) {
     history *self = context;
     arena scratch = {0};
-    int64_t compacted = store_compacted_revision(self->store);
+    int64_t compacted =
+        self->setbacks > 0 ? find_compacted_revision(self) : store_compacted_revision(self->store);
     lw_error *err = self->reached < compacted ? skip_compacted(out, &scratch, self, compacted)
                                               : write_batch(out, &scratch, self);
     self->setbacks = err ? self->setbacks + 1 : 0;
@@ -134,7 +156,7 @@ static lw_error *reply_object_at(request *request, const history *self, int64_t 
     for (int attempt = 1; lw_error_is(err, LW_ERROR_EXPIRED) && attempt < MOST_ATTEMPTS;
          attempt++) {
         lw_error_free(err);
-        int64_t compacted = store_compacted_revision(self->store);
+        int64_t compacted = find_compacted_revision(self);
         err = read_entry(&entry, request->arena, self, compacted);
         if (!err && (!entry.value.data || entry.revision > revision))
             return error_with_code(HTTP_GONE, LW_ERROR_EXPIRED,

@@ -125,6 +125,24 @@ def test_it_says_when_older_history_was_compacted(store, request, start_server):
     server.stop()
 
 
+def test_it_notices_when_somebody_else_has_compacted_etcd(etcd, start_server):
+    server = start_server("--etcd", etcd.url)
+    first = revision(create(server, "default", "a"))
+
+    def compact_after_a_change(value):
+        change(server, "default", "a", n="lost")
+        end = revision(change(server, "default", "a", n=value))
+        etcd.compact()
+        return end
+
+    end = compact_after_a_change("1")
+    assert f"begins at {end}" in history(server, "cm", "a", "--at", first, check=False).stderr
+    end = compact_after_a_change("2")
+    shown = history(server, "cm", "a")
+    assert shown.lines()[0] == f"History before revision {end} has been compacted."
+    assert [line.split()[:3] for line in headings(shown)] == [["EXISTED", "revision", str(end)]]
+
+
 def test_it_needs_the_right_to_watch_that_very_object(either, space):
     create(either, space, "a")
     create(either, space, "b")
