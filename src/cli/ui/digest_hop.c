@@ -3,6 +3,7 @@
 #include "../diff.h"
 #include "../insight_client.h"
 #include "insight/attribution.h"
+#include "yaml/yaml.h"
 
 enum {
     LONGEST_TEXT = 320, /* of a name, a user or a path */
@@ -45,10 +46,20 @@ static size_t length_to_skip(const char *before, const char *after) {
     return common > CONTEXT_BYTES ? common - CONTEXT_BYTES : 0;
 }
 
+static const char *yaml_of(arena *arena, const json *value) {
+    buffer text = {0};
+    yaml_write(&text, value);
+    const char *without_last_break = arena_copy(arena, text.data, text.length - 1);
+    buffer_free(&text);
+    return without_last_break;
+}
+
 /* A string is bare, unless that would hide it or a change of type. */
 static const char *text_of(arena *arena, const json *value, const json *other) {
     if (!value)
         return NULL;
+    if (json_count(value) > 0)
+        return yaml_of(arena, value);
     bool is_bare = *json_text(value) && (!other || json_is(other, JSON_STRING));
     return is_bare ? value->text : json_to_text(arena, value);
 }
@@ -96,7 +107,7 @@ static void add_diff(json *out, const json *line, bool shows_secrets) {
 json *ui_digest_hop(const json *line, const char *own_address, bool shows_secrets) {
     arena *arena = line->arena;
     json *out = json_new_object(arena);
-    EACH_TEXT(key, TEXT_LIST("at", "count", "hop", "revision", "type", "verb"))
+    EACH_TEXT(key, TEXT_LIST("at", "count", "hop", "revision", "subresource", "type", "verb"))
         json_set(out, *key, json_get(line, *key));
     EACH_TEXT(key, TEXT_LIST("manager", "name", "namespace", "user")) {
         if (json_has(line, *key))

@@ -8,7 +8,7 @@ enum {
     MOST_ENTRIES = 100
 };
 
-/* The worst come first, and then the oldest, so that the rest keep their places. */
+/* The worst come first, then those who have been sent anything, then the newest. */
 static int compare_entries(const void *first, const void *second) {
     const json *a = *(const json *const *)first;
     const json *b = *(const json *const *)second;
@@ -16,7 +16,10 @@ static int compare_entries(const void *first, const void *second) {
         if (json_integer_at(a, *key, 0) != json_integer_at(b, *key, 0))
             return json_integer_at(a, *key, 0) > json_integer_at(b, *key, 0) ? -1 : 1;
     }
-    return json_integer_at(a, "id", 0) < json_integer_at(b, "id", 0) ? -1 : 1;
+    bool is_busy = json_integer_at(a, "sent", 0) > 0;
+    if (is_busy != (json_integer_at(b, "sent", 0) > 0))
+        return is_busy ? -1 : 1;
+    return json_integer_at(a, "id", 0) > json_integer_at(b, "id", 0) ? -1 : 1;
 }
 
 static json *worst_of(arena *arena, json *entries, const char *own_address) {

@@ -13,8 +13,8 @@
 enum {
     TURN_MS = 40,
     SURVEY_MS = 250,
-    SURVEY_REST_FACTOR = 10, /* so that a large cluster's surveys take a tenth of the time */
-    LONGEST_REST_MS = 3000,
+    SURVEY_REST_FACTOR = 4, /* so that a large cluster's surveys take a fifth of the time */
+    LONGEST_REST_MS = 2000,
     ANSWER_MS = 10 * 1000,
     SYNC_MS = 120 * 1000,
 };
@@ -50,6 +50,12 @@ static const char *own_address(const ui_session *self) {
     return json_text_at(self->opening, "address");
 }
 
+static lw_error *explain_silence(const ui_session *self, lw_error *err) {
+    if (!lw_error_is(err, LW_ERROR_DEADLINE_EXCEEDED))
+        return err;
+    return lw_error_wrap(err, "%s does not answer", lw_client_server(self->client));
+}
+
 static lw_error *open_trace(ui_session *self) {
     lw_context *limit = NULL;
     lw_error *err = lw_context_with_timeout(&limit, self->ctx, ANSWER_MS);
@@ -57,7 +63,7 @@ static lw_error *open_trace(ui_session *self) {
         err = trace_open(&self->opening, &self->clock_offset_us, &self->arena, &self->lines, limit,
                          self->client, &(insight_query){.has_objects = true});
     lw_context_free(limit);
-    return err;
+    return explain_silence(self, err);
 }
 
 static lw_error *start_probes(ui_session *self) {
@@ -71,7 +77,7 @@ static lw_error *start_probes(ui_session *self) {
                                     self->clock_offset_us);
     }
     lw_context_free(limit);
-    return err;
+    return explain_silence(self, err);
 }
 
 lw_error *ui_session_open(ui_session **out, lw_context *ctx, ui_feed *feed, bool shows_secrets) {
@@ -119,7 +125,7 @@ static lw_error *survey_watchers(ui_session *self, arena *arena) {
         ui_feed_report(self->feed, UI_REPORT_WATCHERS,
                        ui_digest_watchers(arena, answer, own_address(self)));
     lw_context_free(limit);
-    return err;
+    return explain_silence(self, err);
 }
 
 static lw_error *survey_placement(ui_session *self, arena *arena) {

@@ -14,7 +14,7 @@ from .process import Process
 from .wait import PATIENCE, wait_until
 
 ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
-DOWN, ESCAPE, BACKSPACE = "\ue015", "\ue00c", "\ue003"
+RIGHT, DOWN, ESCAPE, BACKSPACE = "\ue014", "\ue015", "\ue00c", "\ue003"
 FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -103,6 +103,11 @@ class Browser:
 
     def type(self, selector: str, keys: str) -> None:
         self.call(f"{self._find(selector)}/value", text=keys)
+
+    def press(self, key: str) -> None:
+        """Wherever the focus is."""
+        strokes = [{"type": stroke, "value": key} for stroke in ("keyDown", "keyUp")]
+        self.call("/actions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
 
     def emulate(self, **features: str) -> None:
         """Media features, such as prefers_color_scheme="dark". With none, the defaults."""

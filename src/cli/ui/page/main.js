@@ -41,7 +41,7 @@ function showState(label, title = "", text = "") {
 
 function showStatus() {
   if (status.failure !== undefined) {
-    showState("Server away", "The server is away. This page goes on when it is back.", status.failure);
+    showState("Server away", "The server is away. This page goes on when it is back.", `(${status.failure})`);
     return;
   }
   showState("Live");
@@ -51,7 +51,7 @@ function showStatus() {
 
 function showGaps() {
   const gaps = [];
-  if (dropped) gaps.push(`${counted(dropped, "hop")} dropped to keep up`);
+  if (dropped) gaps.push(`Events are missing: ${counted(dropped, "hop")} dropped to keep up`);
   if (lastAbsence) gaps.push(`Events were missed while the server was away, until ${clock(lastAbsence)}`);
   setText(byId("gaps"), gaps.join(". "));
 }
@@ -76,7 +76,7 @@ function takeBatch(batch) {
   Object.assign(cursor, { line: batch.line, edition: batch.edition });
   dropped += batch.missed;
   batch.lines.forEach(takeHop);
-  hasCaughtUp ||= !batch.more;
+  hasCaughtUp ||= !batch.more || batch.missed > 0;
   if (batch.lines.length > 0) timeline.invalidate();
   if (batch.placement) showPlacement(batch.placement);
   if (batch.watchers) {

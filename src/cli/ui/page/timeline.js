@@ -1,5 +1,5 @@
 // The latest events, newest first. Only the rows in view exist.
-import { SIGNS, showDetail } from "./detail.js";
+import { SIGNS, ranked, showDetail } from "./detail.js";
 import { byId, clock, counted, duration, make, number, setText } from "./dom.js";
 import * as filter from "./filter.js";
 import { spanOf } from "./stories.js";
@@ -11,8 +11,6 @@ const MOST_NOISE = 2000; // counted apart, so that it pushes nothing else out
 const MOST_CHANGES = 200000;
 const TRIM_EVERY = 1000;
 const LONGEST_SUMMARY = 160;
-const TELLING = /^(spec\.|data|status\.phase|metadata\.deletionTimestamp)/;
-const DULL = /(Time|Timestamp|[gG]eneration|\.uid)$/;
 
 const scroller = byId("scroller");
 const rows = byId("rows");
@@ -68,8 +66,7 @@ export function invalidate() {
 function summaryOf({ type, changes, omitted }) {
   const count = changes.length + omitted;
   if (type !== "MODIFIED") return type === "ADDED" ? `created, ${counted(count, "field")}` : "deleted";
-  const best =
-    changes.find(({ path }) => TELLING.test(path)) ?? changes.find(({ path }) => !DULL.test(path)) ?? changes[0];
+  const [best] = ranked(changes);
   if (!best) return "no field changed";
   const { path, before, after, masked } = best;
   const values = after === undefined ? "removed" : before === undefined ? after : `${before} → ${after}`;

@@ -18,6 +18,7 @@ interface Hop {
   type?: string;
   resource?: string;
   verb?: string;
+  subresource?: string;
   user?: string;
   agent?: string;
   manager?: string;
@@ -59,6 +60,7 @@ interface Interest {
 }
 
 interface Watcher extends Interest {
+  id: number;
   state: string;
   sent: number;
   behindEvents: number;

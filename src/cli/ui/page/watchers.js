@@ -55,12 +55,11 @@ function drawEntries(entries) {
 
 /** @param {Watchers} report */
 export function showWatchers({ watchers, watcherCount, behind, repeaters, repeaterCount }) {
-  const entries = watchers.map(watcherEntry);
-  drawEntries([
-    ...entries.filter(({ tone }) => tone !== "good"),
-    ...repeaters.map(repeaterEntry),
-    ...entries.filter(({ tone }) => tone === "good"),
-  ]);
+  const late = watchers.map(watcherEntry).filter(({ tone }) => tone !== "good");
+  // A moment's lag moves nobody: these go by whether they have been sent anything, then by age.
+  watchers.sort((a, b) => Math.sign(b.sent) - Math.sign(a.sent) || b.id - a.id);
+  const timely = watchers.map(watcherEntry).filter(({ tone }) => tone === "good");
+  drawEntries([...late, ...repeaters.map(repeaterEntry), ...timely]);
   const unlisted = watcherCount - watchers.length + repeaterCount - repeaters.length;
   if (unlisted > 0) list.append(emptyState("li", `And ${number(unlisted)} more`, "listwatch watchers prints all."));
   const lag = behind ? `${number(behind)} of ${number(watcherCount)} behind` : `${number(watcherCount)}, all current`;
