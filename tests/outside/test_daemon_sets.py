@@ -182,3 +182,37 @@ def test_helm_waits_for_sets_and_jobs(living, tmp_path):
     flags = "--namespace", space.name, "--wait", "--wait-for-jobs", "--timeout=60s"
     living.run(peer("helm"), "install", "sets", tmp_path, *flags)
     assert sum(map(is_ready, space.items(space.pods))) == len(space.items(NODES)) + 2
+
+
+@pytest.mark.parametrize(("surge", "unavailable"), [(0, 2), (2, 0)])
+def test_a_long_update_notices_what_happens_on_other_nodes(agent, surge, unavailable):
+    """With this many nodes, a step reads only a few of them."""
+    nodes = [f"node-{number:02}" for number in range(24)]
+    agent.add_nodes(nodes)
+    agent.start(
+        updateStrategy={"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}}
+    )
+    agent.settle(24)
+    old = {node_of(pod): f"{agent.pods}/{name_of(pod)}" for pod in agent.active_pods()}
+    start = len(agent.pod_history()) + 2
+
+    def wait_for_updated(*numbers):
+        def updated():
+            return sorted(node_of(pod) for pod in agent.active_pods() if image_of(pod) == "web:2")
+
+        wait_until(lambda: updated() == [nodes[number] for number in numbers], f"{numbers}")
+
+    agent.set_image("web:2")
+    wait_for_updated(0, 1)
+    agent.api.delete(old["node-20"])
+    wait_for_updated(0, 1, 20)
+    agent.api.patch(old["node-10"], {"metadata": {"labels": {"app": "other"}}})
+    wait_for_updated(0, 1, 10, 20)
+    agent.api.delete(old["node-10"])
+    agent.taint("node-15", "example.com/broken", "NoExecute")
+    agent.wait_for_status(agent.path, desiredNumberScheduled=23, numberAvailable=21 - unavailable)
+    agent.settle(23)
+
+    states = agent.pod_history()[start:]
+    assert min(sum(map(is_ready, state)) for state in states) == 21 - unavailable
+    assert max(map(len, states)) <= 25 + surge

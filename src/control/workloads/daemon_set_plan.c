@@ -36,6 +36,7 @@ typedef struct planner {
     bool is_rolling;
     bool surges;
 
+    int64_t desired;
     pod_list outdated;    /* what an update may take next: pods, or their nodes if it surges */
     int64_t budget_spent; /* nodes without an available pod, or with two pods if it surges */
 } planner;
@@ -65,19 +66,23 @@ static void judge_node(post *place, const lw_object *spec) {
         place->allows_pod && !placement_untolerated_taint(spec, place->node, TAINT_NO_SCHEDULE);
 }
 
-static void count_node(daemon_set_plan *plan, const post *place) {
-    plan->desired += place->wants_pod;
+static bool is_settled(const post *place) {
     if (place->count == 0)
-        return;
-    if (!place->wants_pod) {
-        plan->misscheduled++;
-        return;
-    }
+        return !place->wants_pod;
+    const daemon_pod *only = &place->daemons[0];
+    return place->count == 1 && place->allows_pod && only->is_available && !only->is_leaving &&
+           !pod_has_ended(only->pod);
+}
+
+static node_marks mark_node(const post *place) {
+    node_marks marks = is_settled(place) ? 0 : NODE_UNSETTLED;
+    if (!place->wants_pod)
+        return marks | (place->count > 0 ? NODE_MISSCHEDULED : 0);
+    if (place->count == 0)
+        return marks | NODE_DESIRED;
     const daemon_pod *first = &place->daemons[0];
-    plan->scheduled++;
-    plan->ready += pod_is_ready(first->pod);
-    plan->available += first->is_available;
-    plan->updated += first->is_updated;
+    return marks | NODE_DESIRED | NODE_SCHEDULED | (pod_is_ready(first->pod) ? NODE_READY : 0) |
+           (first->is_available ? NODE_AVAILABLE : 0) | (first->is_updated ? NODE_UPDATED : 0);
 }
 
 static void add_vacancy(daemon_set_plan *plan, const lw_object *node) {
@@ -147,14 +152,16 @@ static void plan_surge(planner *self, const post *place, keepers kept) {
     }
 }
 
-static void plan_node(planner *self, post *place) {
+static node_marks plan_node(planner *self, post *place) {
+    size_t outdated_before = self->outdated.count;
     judge_node(place, self->spec);
-    count_node(self->plan, place);
+    self->desired += place->wants_pod;
     keepers kept = remove_extras(self, place);
     if (self->surges)
         plan_surge(self, place, kept);
     else
         plan_in_place(self, place, kept);
+    return mark_node(place) | (self->outdated.count > outdated_before ? NODE_OUTDATED : 0);
 }
 
 /* One that is bound to its missing node is left to the pod garbage collector. */
@@ -172,7 +179,7 @@ static void walk_nodes(planner *self, node_list nodes, const daemon_pod *daemons
         post place = {.node = nodes.items[i], .daemons = &daemons[next]};
         for (; next < count && same_text(daemons[next].node_name, name); next++)
             place.count++;
-        plan_node(self, &place);
+        self->plan->marks[i] = plan_node(self, &place);
     }
     while (next < count)
         plan_stray(self, &daemons[next++]);
@@ -180,9 +187,13 @@ static void walk_nodes(planner *self, node_list nodes, const daemon_pod *daemons
 
 static void spend_budget(const planner *self, const lw_object *set) {
     const lw_object *limit = lw_object_get(set, self->surges ? MAX_SURGE : MAX_UNAVAILABLE);
-    int64_t budget = share_of(limit, self->plan->desired, true);
-    int64_t count = least(greatest(budget, 1) - self->budget_spent, (int64_t)self->outdated.count);
+    self->plan->budget = greatest(share_of(limit, self->desired, true), 1);
+    int64_t count = least(self->plan->budget - self->budget_spent, (int64_t)self->outdated.count);
+    node_marks *marks = self->plan->marks;
     for (int64_t i = 0; i < count; i++) {
+        while (!(*marks & NODE_OUTDATED))
+            marks++;
+        *marks++ |= NODE_UNSETTLED; /* the next step must see this one's writes */
         if (self->surges)
             add_vacancy(self->plan, self->outdated.items[i]);
         else
@@ -214,24 +225,30 @@ static size_t list_daemons(daemon_pod *daemons, daemon_set_plan *plan, const lw_
     return count;
 }
 
-lw_error *daemon_set_plan_make(daemon_set_plan *out, const lw_object *set,
-                               const lw_object *prototype, node_list nodes, pod_list pods,
+lw_error *daemon_set_plan_make(daemon_set_plan *out, const daemon_set_reading *reading,
                                int64_t now_ms) {
-    *out = (daemon_set_plan){.next_available_ms = LW_FOREVER};
+    const lw_object *set = reading->set;
+    pod_list pods = reading->pods;
+    *out = (daemon_set_plan){
+        .marks = calloc(reading->nodes.count + 1, sizeof(node_marks)),
+        .next_available_ms = LW_FOREVER,
+    };
     bool is_rolling = !text_at_equals(set, "/spec/updateStrategy/type", "OnDelete");
     planner self = {
         .plan = out,
-        .spec = lw_object_get(prototype, "/spec"),
+        .spec = lw_object_get(reading->prototype, "/spec"),
+        .desired = reading->desired_elsewhere,
         .is_rolling = is_rolling,
         .surges = is_rolling && share_of(lw_object_get(set, MAX_SURGE), 1, true) > 0,
     };
     daemon_pod *daemons = calloc(pods.count + 1, sizeof *daemons);
-    bool has_memory = daemons && pod_list_reserve(&self.outdated, pods.count) &&
+    bool has_memory = daemons && out->marks && pod_list_reserve(&self.outdated, pods.count) &&
                       pod_list_reserve(&out->ended, pods.count) &&
                       pod_list_reserve(&out->deletions, pods.count);
     if (has_memory) {
-        const char *hash = lw_object_label(prototype, REVISION_LABEL);
-        walk_nodes(&self, nodes, daemons, list_daemons(daemons, out, set, hash, pods, now_ms));
+        const char *hash = lw_object_label(reading->prototype, REVISION_LABEL);
+        walk_nodes(&self, reading->nodes, daemons,
+                   list_daemons(daemons, out, set, hash, pods, now_ms));
         spend_budget(&self, set);
     }
     pod_list_clear(&self.outdated);
@@ -240,6 +257,7 @@ lw_error *daemon_set_plan_make(daemon_set_plan *out, const lw_object *set,
 }
 
 void daemon_set_plan_clear(daemon_set_plan *plan) {
+    free(plan->marks);
     pod_list_clear(&plan->ended);
     pod_list_clear(&plan->deletions);
 }
