@@ -391,6 +391,29 @@ def test_the_api_lists_and_watches_and_stops_with_watches_open(server, protocol)
     server.stop()
 
 
+def test_a_write_that_goaway_calls_unseen_is_not_made(start_server):
+    """Its client would send it again. A full socket keeps the GOAWAY waiting here."""
+    server = start_server("--threads=1")
+    path = "/api/v1/namespaces/default/secrets"
+    server.api.create(path, {"metadata": {"name": "big"}, "stringData": {"a": "x" * 900_000}})
+    client, idle = Http2(server.port, server.api.tls), Http2(server.port, server.api.tls)
+    for _ in range(20):
+        client.begin("GET", f"{path}?watch=true", {})
+        client.frames.increment_flow_control_window(1 << 30, client.id)
+    client.flush()
+    client.head()
+
+    os.kill(server.process.pid, signal.SIGTERM)
+    with contextlib.suppress(ConnectionError):
+        read_to_end(idle.socket)
+    with contextlib.suppress(OSError):  # On a slow machine the grace may be over.
+        client.begin("POST", path, {"content-type": "application/json"})
+        client.send(b'{"metadata": {"name": "late"}}')
+    assert server.process.wait() == 0
+    server.start()
+    assert server.api.request("GET", f"{path}/late").status == 404
+
+
 # Certificates
 
 

@@ -27,6 +27,10 @@ typedef struct http2_session {
     size_t stream_count;
     size_t head_bytes; /* of all open streams */
 
+    /* A GOAWAY says that later streams were not seen, so their clients send them again. nghttp2
+     * goes on opening them until that frame has left. */
+    bool is_going_away;
+
     /* The one request whose headers are arriving. */
     exchange *arriving;
     header_list headers;
@@ -58,7 +62,7 @@ static int begin_headers(nghttp2_session *frames, const nghttp2_frame *frame, vo
     int32_t stream_id = frame->hd.stream_id;
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
-    if (self->exchange_count >= MOST_EXCHANGES) {
+    if (session->is_going_away || self->exchange_count >= MOST_EXCHANGES) {
         nghttp2_submit_rst_stream(frames, NGHTTP2_FLAG_NONE, stream_id, NGHTTP2_REFUSED_STREAM);
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
@@ -367,7 +371,9 @@ static void start(connection *self) {
 }
 
 static void wind_up(connection *self) {
-    nghttp2_session *frames = frames_of(self);
+    http2_session *session = self->session;
+    nghttp2_session *frames = session->frames;
+    session->is_going_away = true;
     nghttp2_submit_goaway(frames, NGHTTP2_FLAG_NONE,
                           nghttp2_session_get_last_proc_stream_id(frames), NGHTTP2_NO_ERROR, NULL,
                           0);

@@ -141,6 +141,7 @@ def _faults_of_member(member: Etcd, own: Cable, all_cables: list[Cable]) -> list
     restart = partial(member.start, wait=False)
     return [
         Fault("kill a member", name, partial(_between, member.kill, restart), 2),
+        Fault("stop a member", name, partial(_between, member.stop, restart), 2),
         Fault("pause a member", name, partial(_paused, member), 4),
         Fault("cut off a member", name, partial(_isolated, own, all_cables, Cut.CLOSED), 4),
         Fault("silence a member", name, partial(_isolated, own, all_cables, Cut.SILENT), 4),
