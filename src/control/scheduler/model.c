@@ -260,33 +260,31 @@ static void put_on(model *self, model_pod *pod, model_node *node) {
 }
 
 static void take_off(model *self, model_pod *pod) {
-    if (!pod->node)
+    model_node *node = pod->node;
+    if (!node)
         return;
+    pod->node = NULL;
     LIST_REMOVE(pod, in_placed);
     if (is_special(pod->class))
         LIST_REMOVE(pod, in_special);
-    count_pod(self, pod->class, pod->node, -1);
-    note_improvement(self, pod->node);
+    count_pod(self, pod->class, node, -1);
+    note_improvement(self, node);
     if (lw_object_count(pod->class->claims) > 0)
         self->volumes_changed_at = self->now; /* it may have had one to itself */
 }
 
-/* Takes the reference to `class`. */
 static void move_pod(model *self, model_pod *pod, pod_class *class, model_node *node) {
-    pod_class *old_class = pod->class;
+    if (class == pod->class && node == pod->node)
+        return;
     model_node *old_node = pod->node;
-    if (class != old_class || node != old_node) {
-        take_off(self, pod);
-        pod->class = class;
-        put_on(self, pod, node);
-    }
+    take_off(self, pod);
+    pod->class = class;
+    put_on(self, pod, node);
     if (old_node)
         free_node_if_unused(self, old_node);
-    release_class(self, old_class);
 }
 
 void model_place(model *self, model_pod *pod, model_node *node) {
-    pod->class->pod_count++;
     move_pod(self, pod, pod->class, node);
 }
 
@@ -325,12 +323,15 @@ lw_error *model_set_pod(model_pod **out, model *self, const char *key, const lw_
     }
     lw_object_unref((*out)->object);
     (*out)->object = lw_object_ref(object);
+    pod_class *old_class = (*out)->class;
     move_pod(self, *out, class, node);
+    release_class(self, old_class);
     return NULL;
 }
 
 void model_remove_pod(model *self, model_pod *pod) {
-    move_pod(self, pod, NULL, NULL);
+    model_place(self, pod, NULL);
+    release_class(self, pod->class);
     name_tree_remove(&self->pods, pod);
     lw_object_unref(pod->refusal);
     lw_object_unref(pod->object);
