@@ -130,6 +130,19 @@ def test_an_indexed_job_shrinks(work):
     work.wait_for_end("Complete", "CompletionsReached")
 
 
+def test_a_stray_pod_is_adopted_and_then_tracked_or_removed(work):
+    work.start(completionMode="Indexed", completions=2, parallelism=2)
+    own = work.at_index(0)
+    for index in "0", "7":
+        metadata = {"generateName": "stray-", "labels": own["metadata"]["labels"]}
+        metadata["annotations"] = {INDEX: index}
+        work.api.create(work.pods, {"metadata": metadata, "spec": own["spec"]})
+        wait_until(lambda: len(work.items(work.pods)) == len(work.tracked_pods()) == 2)
+    for index in 0, 1:
+        work.end(work.at_index(index))
+    assert "failed" not in work.wait_for_end("Complete", "CompletionsReached")
+
+
 def test_too_many_failures_fail_the_job_and_stop_its_pods(work):
     work.start(completions=2, parallelism=2, backoffLimit=1)
     for _ in range(2):

@@ -141,12 +141,12 @@ static void sort_out_indexes(const planner *self, pod_list *rest) {
         const job_member *each = &tally->members[i];
         if (!each->is_active)
             continue;
-        if (is_indexed && (each->index == NO_INDEX || job_index_is_settled(tally, each->index))) {
-            pod_list_add(&self->plan->deletions, each->pod);
-        } else if (!is_indexed || each->index != taken) {
+        bool is_useless =
+            is_indexed && (each->index == NO_INDEX || job_index_is_settled(tally, each->index));
+        if (!is_useless && (!is_indexed || each->index != taken)) {
             pod_list_add(rest, each->pod);
             taken = each->index;
-        } else if (pod_is_ready(each->pod) && !pod_is_ready(rest->items[rest->count - 1])) {
+        } else if (!is_useless && pod_is_ready(each->pod)) {
             pod_list_add(&self->plan->deletions, rest->items[rest->count - 1]);
             rest->items[rest->count - 1] = each->pod;
         } else {
