@@ -41,6 +41,7 @@ static json *add_place(places *self, const char *name, const char *state) {
 
 static void add_pod(places *self, const lw_object *pod, bool is_named) {
     const char *node = lw_object_string(pod, "/spec/nodeName", "");
+    const char *owner = lw_object_string(pod, "/metadata/ownerReferences/0/name", "");
     const char *state = state_of(pod);
     json *place = hash_map_get(&self->by_name, node);
     if (!place)
@@ -49,8 +50,8 @@ static void add_pod(places *self, const lw_object *pod, bool is_named) {
     json_set_integer(counts, state, json_integer_at(counts, state, 0) + 1);
     if (is_named)
         json_append(json_get(place, "pods"),
-                    json_build(place->arena, "{name: %s, namespace: %s, state: %s}",
-                               lw_object_name(pod), lw_object_namespace(pod), state));
+                    json_build(place->arena, "{name: %s, namespace: %s, owner: %s, state: %s}",
+                               lw_object_name(pod), lw_object_namespace(pod), owner, state));
 }
 
 json *ui_digest_placement(arena *arena, const lw_snapshot *nodes, const lw_snapshot *pods) {

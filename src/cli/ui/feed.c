@@ -95,9 +95,8 @@ void ui_feed_read(buffer *out, ui_feed *self, ui_cursor from) {
     buffer_append_text(out, "{\"lines\":[");
     int64_t next = write_lines(out, self, start);
     buffer_printf(out, "],\"line\":%" PRId64 ",\"edition\":%" PRId64, next, self->edition);
-    buffer_printf(out, ",\"missed\":%" PRId64 ",\"more\":%s",
-                  from.edition > 0 && start > from.line ? start - from.line : 0,
-                  next < self->end ? "true" : "false");
+    buffer_printf(out, ",\"missed\":%" PRId64 ",\"end\":%" PRId64,
+                  from.edition > 0 && start > from.line ? start - from.line : 0, self->end);
     for (size_t i = 0; i < UI_REPORT_COUNT; i++) {
         if (self->reports[i].text && self->reports[i].edition > from.edition)
             buffer_printf(out, ",\"%s\":%s", report_names[i], self->reports[i].text);

@@ -30,5 +30,6 @@ typedef struct ui_cursor {
 } ui_cursor;
 
 /* Appends a JSON object: a batch of `lines`, the reports that are newer than the cursor, how many
- * lines it has `missed`, whether there are `more`, and the next cursor's `line` and `edition`. */
+ * lines it has `missed`, where the log has its `end`, and the next cursor's `line` and `edition`.
+ */
 void ui_feed_read(buffer *out, ui_feed *self, ui_cursor from);

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import http.client
+import itertools
 import json
 import signal
 import socket
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness import Listwatch, free_port, program, wait_until
+from harness import Listwatch, program, unique_name, wait_until
 from harness.browser import BACKSPACE, DOWN, ESCAPE, RIGHT, Browser
 from harness.wait import PATIENCE
 from harness.workloads import pod_template
@@ -66,6 +67,7 @@ def running(server, *flags):
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     with Browser(tmp_path_factory.mktemp("chromium")) as browser:
+        browser.emulate(prefers_reduced_motion="reduce")  # which also spares the processor
         yield browser
 
 
@@ -258,6 +260,42 @@ def test_only_the_rows_in_view_exist(home, page, own):
     wait_until(lambda: page.texts(f"{ROW} .name")[-1] == "map-0")
 
 
+def test_dots_move_unless_motion_is_to_be_reduced(home, page, own):
+    page.script("window.dots = 0; CanvasRenderingContext2D.prototype.arc = () => window.dots++")
+    create(home, own, "still")
+    page.wait_for(ROW, "still")
+    page.wait_for("#pipeline-note", "Times")
+    assert "dot" not in page.texts("#pipeline-note")[0]
+    assert page.script("return dots") == 0
+
+    page.emulate(prefers_reduced_motion="no-preference")
+    wait_until(lambda: create(home, own, unique_name()) and page.script("return dots"))
+    page.emulate(prefers_reduced_motion="reduce")
+
+
+def test_a_stalled_tab_skips_ahead_and_says_so(home, browser, own):
+    with running(home) as ui:
+        browser.open(ui.url)
+        browser.wait_for("#state", "Live")
+        browser.script("""const real = fetch, gate = new Promise((open) => window.resume = open);
+            window.fetch = (path) => (window.isStalled = true, gate.then(() => real(path)))""")
+        wait_until(lambda: browser.script("return window.isStalled"))
+
+        create(home, own, "flood")
+        fillers = itertools.cycle(["\x01" * 1400, "\x02" * 1400])  # six times as long in JSON
+
+        def has_overflowed():
+            for filler in itertools.islice(fillers, 20):
+                change(home, own, "flood", **dict.fromkeys("abcdef", filler))
+            return ui.batch(0, 1)["missed"] > 20
+
+        wait_until(has_overflowed, timeout=4 * PATIENCE)
+        browser.script("resume()")
+        browser.wait_for("#gaps", "Events are missing", "dropped")
+        create(home, own, "afterwards")
+        browser.wait_for(ROW, "afterwards")
+
+
 def test_a_late_watcher_and_a_poller_stand_out(home, page, own):
     root = home.as_user("root")
     with root.watch(configmaps(own), {"User-Agent": "laggard"}):
@@ -273,7 +311,7 @@ def test_pods_are_on_their_nodes_in_cards_or_on_a_map(home, page, own):
     home.api.create("/api/v1/nodes", {"metadata": {"name": "node-0"}})
     for name, node in ("placed", "node-0"), ("waiting", None):
         home.api.create(f"/api/v1/namespaces/{own}/pods", pod(name, node))
-    page.wait_for("#placement-note", "2 pods, 1 node; 1 not ready; 1 unscheduled")
+    page.wait_for("#legend", "2 pending", "1 unscheduled", "1 node not ready")
     page.click(".place.unscheduled .pod.pending")
     expect_names(page, "waiting")
 
@@ -287,7 +325,7 @@ def test_pods_are_on_their_nodes_in_cards_or_on_a_map(home, page, own):
 
 def test_it_says_when_the_server_or_the_command_is_away(browser, start_server):
     server = start_server("--in-memory")
-    with running(server, "--port", free_port()) as ui:
+    with running(server) as ui:
         browser.open(ui.url)
         browser.wait_for("#state", "Live")
         server.kill()

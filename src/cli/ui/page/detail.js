@@ -45,8 +45,10 @@ function changeLine({ step, path, before, after, masked }) {
   if (before && after) [before, after] = withoutCommonLines(before, after);
   const line = make("div", `change ${step}`, make("span", "path", path));
   line.classList.toggle("block", `${before}${after}`.includes("\n"));
-  if (masked) line.append(titled(make("span", "faint", "(masked)"), "listwatch ui --show-secrets shows it"));
+  if (masked)
+    line.append(titled(make("span", "faint", "(masked)"), "listwatch ui --show-secrets shows it"));
   if (before !== undefined) line.append(make("del", "", before));
+  if (before !== undefined && after !== undefined) line.append(make("span", "arrow faint", "→"));
   if (after !== undefined) line.append(make("ins", "", after));
   return line;
 }
@@ -54,8 +56,11 @@ function changeLine({ step, path, before, after, masked }) {
 /** @param {Story} story */
 function diffOf({ changes, omitted }) {
   const lines = ranked(changes).map(changeLine);
-  if (omitted) lines.push(make("p", "faint", `And ${number(omitted)} more, which listwatch history prints.`));
-  return lines.length ? lines : [make("p", "faint", "Only its version or its managedFields changed.")];
+  if (omitted)
+    lines.push(make("p", "faint", `And ${number(omitted)} more, which listwatch history prints.`));
+  return lines.length
+    ? lines
+    : [make("p", "faint", "Only its version or its managedFields changed.")];
 }
 
 /** @param {Story} story */
@@ -68,26 +73,43 @@ function hopsOf(story) {
     bar.style.setProperty("--start", `${(100 * (from - whole.from)) / whole.length}%`);
     bar.style.setProperty("--length", `${(100 * Math.max(0, to - from)) / whole.length}%`);
     const name = titled(make("span", "clip", label), label);
-    return make("div", "hop", name, make("span", "bar", bar), make("span", "", duration(to - from)));
+    return make(
+      "div",
+      "hop",
+      name,
+      make("span", "bar", bar),
+      make("span", "", duration(to - from)),
+    );
   };
 
   const lines = [];
   for (let stage = 1; stage < STAGES.length; stage++) {
     if (times[stage - 1] && times[stage])
-      lines.push(line(STAGES[stage].name, stage < WATCH ? "changed" : "good", times[stage - 1], times[stage]));
+      lines.push(
+        line(
+          STAGES[stage].name,
+          stage < WATCH ? "changed" : "good",
+          times[stage - 1],
+          times[stage],
+        ),
+      );
   }
   lines.push(...deliveries.map(({ agent, at }) => line(`→ ${agent}`, "", times[CACHE], at)));
   const rest = deliveryCount - deliveries.length;
-  if (rest > 0) lines.push(line(`→ ${counted(rest, "other")}`, "", times[CACHE], story.lastDelivery));
+  if (rest > 0)
+    lines.push(line(`→ ${counted(rest, "other")}`, "", times[CACHE], story.lastDelivery));
   return lines;
 }
 
 /** @param {Story} story */
 function originOf({ revision, request, writer }) {
-  const parts = [`revision ${revision}`];
-  if (request?.verb) parts.push(`${request.verb} ${request.subresource ?? ""} by ${request.user}`, request.agent ?? "");
+  const parts = [`revision ${revision}`, writer];
+  if (request?.verb)
+    parts.push(
+      `${request.verb} ${request.subresource ?? ""} by ${request.user}`,
+      request.agent ?? "",
+    );
   else parts.push(request ? "by the server itself" : "no request seen");
-  if (writer) parts.push(`writer ${writer}`);
   return parts.filter(Boolean).join(" · ");
 }
 
@@ -108,6 +130,7 @@ export function showDetail(story) {
     byId("diff").scrollTop = 0;
   }
   const hops = story ? `${story.times} ${story.deliveryCount}` : "";
-  if (story && (story !== shown || hops !== shownHops)) byId("hops").replaceChildren(...hopsOf(story));
+  if (story && (story !== shown || hops !== shownHops))
+    byId("hops").replaceChildren(...hopsOf(story));
   [shown, shownHops] = [story, hops];
 }

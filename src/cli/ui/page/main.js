@@ -11,7 +11,8 @@ const REST_MS = 100;
 const RETRY_MS = 1000;
 const PATIENCE_MS = 10000;
 const FIGURES_MS = 500;
-const RATE_WINDOW_MS = 2000;
+const RATE_INTERVALS = 4;
+const MANY_LINES = 5000;
 const FORBIDDEN = 403;
 
 const cursor = { line: 0, edition: 0 };
@@ -21,9 +22,11 @@ let total = 0;
 let dropped = 0;
 let lastAbsence = 0;
 let hasStarted = false;
-let hasCaughtUp = false; // with what happened before the tab was opened
+let firstEnd = Infinity; // the lines before it are older than the tab
 /** @type {{at: number, total: number}[]} */
 let marks = [];
+
+const isPastBacklog = () => cursor.line >= firstEnd;
 
 /**
  * @param {string} label
@@ -39,12 +42,17 @@ function showState(label, title = "", text = "") {
   document.body.classList.toggle("away", title !== "");
 }
 
-function showStatus() {
+/** @param {number} waiting lines that the tab has yet to read */
+function showStatus(waiting) {
   if (status.failure !== undefined) {
-    showState("Server away", "The server is away. This page goes on when it is back.", `(${status.failure})`);
+    showState(
+      "Server away",
+      "The server is away. This page goes on when it is back.",
+      `(${status.failure})`,
+    );
     return;
   }
-  showState("Live");
+  showState(waiting > MANY_LINES ? "Catching up" : "Live");
   setText(byId("server"), status.server ?? "");
   byId("secrets").hidden = !status.showsSecrets;
 }
@@ -52,7 +60,8 @@ function showStatus() {
 function showGaps() {
   const gaps = [];
   if (dropped) gaps.push(`Events are missing: ${counted(dropped, "hop")} dropped to keep up`);
-  if (lastAbsence) gaps.push(`Events were missed while the server was away, until ${clock(lastAbsence)}`);
+  if (lastAbsence)
+    gaps.push(`Events were missed while the server was away, until ${clock(lastAbsence)}`);
   setText(byId("gaps"), gaps.join(". "));
 }
 
@@ -68,15 +77,15 @@ function takeHop(hop) {
   if (!story) return;
   total++;
   const isAdmitted = timeline.add(story);
-  if (hasCaughtUp) pipeline.launch(story, !isAdmitted);
+  if (isPastBacklog()) pipeline.launch(story, !isAdmitted);
 }
 
 /** @param {Batch} batch */
 function takeBatch(batch) {
-  Object.assign(cursor, { line: batch.line, edition: batch.edition });
   dropped += batch.missed;
   batch.lines.forEach(takeHop);
-  hasCaughtUp ||= !batch.more || batch.missed > 0;
+  Object.assign(cursor, { line: batch.line, edition: batch.edition });
+  firstEnd = Math.min(firstEnd, batch.end);
   if (batch.lines.length > 0) timeline.invalidate();
   if (batch.placement) showPlacement(batch.placement);
   if (batch.watchers) {
@@ -84,7 +93,7 @@ function takeBatch(batch) {
     setText(byId("revision"), String(batch.watchers.revision));
   }
   status = batch.status ?? status;
-  showStatus();
+  showStatus(batch.end - batch.line);
   showGaps();
 }
 
@@ -96,7 +105,8 @@ async function nextBatch() {
   try {
     const response = await fetch(`feed/${cursor.line}/${cursor.edition}`, { signal: abort.signal });
     if (response.ok) return await response.json();
-    if (response.status === FORBIDDEN) advice = "It has been started again: open the new URL that it printed.";
+    if (response.status === FORBIDDEN)
+      advice = "It has been started again: open the new URL that it printed.";
   } catch {
     // The banner says so, and the next attempt may succeed.
   } finally {
@@ -110,13 +120,14 @@ async function follow() {
   for (;;) {
     const batch = await nextBatch();
     if (batch) takeBatch(batch);
-    if (!batch?.more) await new Promise((wake) => setTimeout(wake, batch ? REST_MS : RETRY_MS));
+    if (batch && batch.line < batch.end) continue;
+    await new Promise((wake) => setTimeout(wake, batch ? REST_MS : RETRY_MS));
   }
 }
 
 function showFigures() {
   const now = { at: performance.now(), total };
-  marks = hasCaughtUp ? [...marks.filter(({ at }) => at > now.at - RATE_WINDOW_MS - FIGURES_MS / 2), now] : [];
+  marks = isPastBacklog() ? [...marks.slice(-RATE_INTERVALS), now] : [];
   const first = marks[0] ?? now;
   const seconds = (now.at - first.at) / 1000;
   setText(byId("rate"), number(seconds ? Math.round((total - first.total) / seconds) : 0));

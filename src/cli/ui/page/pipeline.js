@@ -1,6 +1,6 @@
 // The stages with their measured times, and a dot for each event on its way through them.
 import { blank, byId, colour, duration, make, number, setText, titled } from "./dom.js";
-import { CACHE, STAGES, WATCH, timesOf } from "./stories.js";
+import { STAGES, WATCH, timesOf } from "./stories.js";
 
 const HEIGHT = 52;
 const MIDDLE = HEIGHT / 2;
@@ -8,8 +8,9 @@ const LANE_SPREAD = 7;
 const TAIL = 22;
 const LEG_MS = 260; // and more for each tenfold of the time that the stage really took
 const LEG_MS_PER_DECADE = 70;
-const LAUNCH_GAP_MS = 45;
-const MOST_WAIT_MS = 600;
+const BOARDING_MS = 150; // an event's first two hops are reported after its next two
+const LAUNCH_GAP_MS = 60;
+const MOST_WAIT_MS = 1000;
 const SAMPLED_NOTICE_MS = 3000;
 /** @type {Record<string, string>} */
 const TONES = { ADDED: "green", MODIFIED: "blue", DELETED: "rose" };
@@ -27,7 +28,9 @@ let isStale = true;
 
 const cells = STAGES.map(({ name, meaning }) => {
   const [time, remark] = [make("span", "time"), make("span", "remark")];
-  byId("stages").append(titled(make("li", "stage", make("span", "station", name), time, remark), meaning));
+  byId("stages").append(
+    titled(make("li", "stage", make("span", "station", name), time, remark), meaning),
+  );
   return { time, remark };
 });
 
@@ -49,7 +52,7 @@ export function launch(story, isFaint) {
   }
   const since = Math.max(now, nextLaunch);
   const lane = ((story.revision % 3) - 1) * LANE_SPREAD;
-  dots.push({ story, isFaint, stage: story.times.findIndex(Boolean), since, lane });
+  dots.push({ story, isFaint, stage: -1, since: since + BOARDING_MS, lane });
   nextLaunch = since + LAUNCH_GAP_MS;
 }
 
@@ -76,7 +79,11 @@ const xOf = (stage) => ((stage + 0.5) * width) / STAGES.length;
 function drawRail(pen) {
   pen.strokeStyle = colour("rule");
   pen.globalAlpha = pen.lineWidth = 1;
-  for (const [from, to] of [[0, WATCH], [WATCH, WATCH + 1], [WATCH + 1, STAGES.length - 1]]) {
+  for (const [from, to] of [
+    [0, WATCH],
+    [WATCH, WATCH + 1],
+    [WATCH + 1, STAGES.length - 1],
+  ]) {
     pen.setLineDash(from === WATCH ? [3, 4] : []);
     pen.beginPath();
     pen.moveTo(xOf(from), MIDDLE - 0.5);
@@ -109,8 +116,10 @@ function drawDot(pen, { story, isFaint, stage, lane }, progress) {
  * @param {number} now
  */
 function advance(dot, now) {
+  if (now < dot.since) return true;
+  if (dot.stage < 0) dot.stage = dot.story.times.findIndex(Boolean);
   for (let leg; (leg = legOf(dot)) && now >= dot.since + leg; dot.stage++) dot.since += leg;
-  return legOf(dot) > 0 || (dot.stage <= CACHE && now < dot.since + LEG_MS);
+  return legOf(dot) > 0;
 }
 
 /**
@@ -124,8 +133,7 @@ export function animate(now) {
   const pen = blank(canvas, width, HEIGHT);
   drawRail(pen);
   for (const dot of dots) {
-    const leg = legOf(dot);
-    if (leg && now >= dot.since) drawDot(pen, dot, (now - dot.since) / leg);
+    if (now >= dot.since) drawDot(pen, dot, (now - dot.since) / legOf(dot));
   }
 }
 
@@ -139,7 +147,10 @@ export function showTimes(total) {
     setText(cells[stage].time, times ? duration(times.median) : "–");
     setText(cells[stage].remark, times ? `p99 ${duration(times.p99)}` : "none yet");
   }
-  const which = performance.now() < sampledUntil ? "The dots are a sample of the events" : "Each dot is a real event";
+  const which =
+    performance.now() < sampledUntil
+      ? "The dots are a sample of the events"
+      : "Each dot is a real event";
   const motion = stillness.matches ? "" : `${which}, slowed down. `;
   setText(byId("pipeline-note"), `${motion}Times are medians of what each stage took lately.`);
 }

@@ -1,8 +1,20 @@
 // Pods on nodes: a card for each node of a small cluster, and a map of tiles for a large one.
-import { blank, byId, colour, counted, darkScheme, emptyState, make, number, setText, titled } from "./dom.js";
+import {
+  blank,
+  byId,
+  colour,
+  counted,
+  darkScheme,
+  emptyState,
+  make,
+  number,
+  setText,
+  titled,
+} from "./dom.js";
 import { narrowTo } from "./filter.js";
 
 const STATES = ["ready", "pending", "terminating", "failed", "succeeded"];
+const HUES = ["sky", "indigo", "lime", "teal"];
 const MOST_CARDS = 12;
 const MAP_SHARE = 0.22; // of the window's height
 const SMALLEST_TILE = 4;
@@ -19,21 +31,62 @@ let tiles = [];
 let pitch = LARGEST_TILE;
 let columns = 1;
 let pointed = -1;
+/** @type {Map<string, string>} */
+let hues = new Map();
 
 /** @param {Place} place */
 const podCount = ({ counts }) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 
+/** @param {Place["pods"][number]} pod */
+const ownerOf = ({ namespace, owner }) => owner && `${namespace}/${owner}`;
+
+/**
+ * Where there are few owners, each has a hue for its ready pods, so that a rollout can be seen.
+ * @param {Place[]} places
+ */
+function assignHues(places) {
+  const owners = new Set(places.flatMap(({ pods }) => pods.map(ownerOf).filter(Boolean)));
+  if (owners.size > HUES.length) owners.clear();
+  hues = new Map([...hues].filter(([owner]) => owners.has(owner)));
+  for (const owner of owners) {
+    const free = HUES.find((hue) => ![...hues.values()].includes(hue));
+    if (free && !hues.has(owner)) hues.set(owner, free);
+  }
+}
+
+/** @param {Place[]} places */
+function drawOwners(places) {
+  const owners = places.flatMap(({ pods }) => pods.map(ownerOf));
+  byId("owners").replaceChildren(
+    ...[...hues].map(([owner, hue]) => {
+      const label = `${owner.split("/")[1]} ×${owners.filter((each) => each === owner).length}`;
+      return titled(
+        make("span", "", make("i", `pod ready ${hue}`), make("span", "clip", label)),
+        owner,
+      );
+    }),
+  );
+}
+
 /** @param {Place} place */
 function card(place) {
-  const pods = place.pods.map(({ name, namespace, state }) => {
-    const pod = titled(make("button", `pod ${state}`), `${namespace}/${name}: ${state}`);
+  const pods = place.pods.map((each) => {
+    const { name, namespace, state } = each;
+    const hue = hues.get(ownerOf(each)) ?? "";
+    const pod = titled(make("button", `pod ${state} ${hue}`), `${namespace}/${name}: ${state}`);
     Object.assign(pod.dataset, { name, namespace });
     return pod;
   });
   const label = titled(make("b", "clip", place.name || "No node"), place.name);
   if (place.name && place.state !== "ready") label.append(make("small", "", place.state));
   const total = make("span", "faint", number(podCount(place)));
-  return make("div", place.name ? "place" : "place unscheduled", label, make("div", "pods", ...pods), total);
+  return make(
+    "div",
+    place.name ? "place" : "place unscheduled",
+    label,
+    make("div", "pods", ...pods),
+    total,
+  );
 }
 
 /**
@@ -76,7 +129,9 @@ function drawTile(pen, index, fullest) {
 function caption() {
   const place = tiles[pointed];
   if (!place) return "Each tile is a node, filled by its pods.";
-  const pods = STATES.filter((state) => place.counts[state]).map((state) => `${place.counts[state]} ${state}`);
+  const pods = STATES.filter((state) => place.counts[state]).map(
+    (state) => `${place.counts[state]} ${state}`,
+  );
   return `${place.name} (${place.state}): ${pods.join(", ") || "no pods"}`;
 }
 
@@ -94,19 +149,35 @@ function drawMap() {
   setText(byId("map-caption"), caption());
 }
 
+/** @param {string} state */
+const swatch = (state) => (state === "ready" && hues.size > 0 ? "" : make("i", `pod ${state}`));
+
 /** @param {Place[]} places */
 function drawTotals(places) {
-  const totals = STATES.map((state) => places.reduce((sum, { counts }) => sum + (counts[state] ?? 0), 0));
-  byId("legend").replaceChildren(...STATES.flatMap((state, i) =>
-    totals[i] ? [make("span", "", make("i", `pod ${state}`), `${number(totals[i])} ${state}`)] : []));
-
-  const nodes = places.filter(({ state }) => state !== "missing" && state !== "unscheduled");
-  const unready = nodes.filter(({ state }) => state === "not ready").length;
+  const totals = STATES.map((state) =>
+    places.reduce((sum, { counts }) => sum + (counts[state] ?? 0), 0),
+  );
+  const entries = STATES.flatMap((state, i) =>
+    totals[i] ? [make("span", "", swatch(state), `${number(totals[i])} ${state}`)] : [],
+  );
   const waiting = places.find(({ name }) => !name);
-  const parts = [`${counted(totals.reduce((sum, count) => sum + count), "pod")}, ${counted(nodes.length, "node")}`];
-  if (unready) parts.push(`${number(unready)} not ready`);
-  if (waiting) parts.push(`${number(podCount(waiting))} unscheduled`);
-  setText(titled(byId("placement-note"), parts.join("; ")), parts.join("; "));
+  if (waiting) entries.push(make("span", "warn", `${number(podCount(waiting))} unscheduled`));
+
+  const nodesThatAre = (/** @type {string} */ state) =>
+    places.filter((place) => place.state === state).length;
+  for (const state of ["not ready", "cordoned", "missing"].filter(nodesThatAre))
+    entries.push(
+      make(
+        "span",
+        state === "cordoned" ? "warn" : "bad",
+        `${counted(nodesThatAre(state), "node")} ${state}`,
+      ),
+    );
+  byId("legend").replaceChildren(...entries);
+
+  const nodes = places.length - nodesThatAre("missing") - nodesThatAre("unscheduled");
+  const pods = totals.reduce((sum, count) => sum + count);
+  setText(byId("placement-note"), `${counted(pods, "pod")}, ${counted(nodes, "node")}`);
 }
 
 const byName = new Intl.Collator("en", { numeric: true });
@@ -117,8 +188,12 @@ export function showPlacement({ named, places }) {
   places.sort((a, b) => Number(!a.name) - Number(!b.name) || byName.compare(a.name, b.name));
   tiles = isSmall ? [] : places.filter(({ name }) => name);
   map.hidden = byId("map-caption").hidden = tiles.length === 0;
-  drawCards(isSmall ? places : []);
-  if (places.length === 0) cards.append(emptyState("div", "No nodes, and no pods", "listwatch up simulates three nodes."));
+  const carded = isSmall ? places : [];
+  assignHues(carded);
+  drawCards(carded);
+  drawOwners(carded);
+  if (places.length === 0)
+    cards.append(emptyState("div", "No nodes, and no pods", "listwatch up simulates three nodes."));
   drawMap();
   drawTotals(places);
 }
@@ -131,7 +206,8 @@ function point(index) {
 }
 
 map.addEventListener("pointermove", ({ offsetX, offsetY }) =>
-  point(Math.floor(offsetY / pitch) * columns + Math.min(columns - 1, Math.floor(offsetX / pitch))));
+  point(Math.floor(offsetY / pitch) * columns + Math.min(columns - 1, Math.floor(offsetX / pitch))),
+);
 map.addEventListener("pointerleave", () => point(-1));
 map.addEventListener("keydown", (event) => {
   const step = { ArrowRight: 1, ArrowLeft: -1, ArrowDown: columns, ArrowUp: -columns }[event.key];
@@ -140,7 +216,8 @@ map.addEventListener("keydown", (event) => {
   point(Math.max(0, Math.min(tiles.length - 1, pointed + step)));
 });
 cards.addEventListener("click", ({ target }) => {
-  const { name, namespace = "" } = target instanceof HTMLElement ? target.dataset : /** @type {DOMStringMap} */ ({});
+  const { name, namespace = "" } =
+    target instanceof HTMLElement ? target.dataset : /** @type {DOMStringMap} */ ({});
   if (name) narrowTo("pods", namespace, name);
 });
 addEventListener("resize", drawMap);

@@ -59,9 +59,20 @@ function storyOf({ revision, namespace, name }) {
   if (known) return known;
   if (recent.size >= GENERATION_SIZE) [older, recent] = [recent, new Map()];
   const story = {
-    revision, namespace, name, type: "", resource: "", writer: "", request: undefined,
-    changes: [], omitted: 0, isNoise: false, times: STAGES.map(() => 0),
-    deliveries: [], deliveryCount: 0, lastDelivery: 0,
+    revision,
+    namespace,
+    name,
+    type: "",
+    resource: "",
+    writer: "",
+    request: undefined,
+    changes: [],
+    omitted: 0,
+    isNoise: false,
+    times: STAGES.map(() => 0),
+    deliveries: [],
+    deliveryCount: 0,
+    lastDelivery: 0,
   };
   recent.set(key, story);
   return story;
@@ -69,7 +80,8 @@ function storyOf({ revision, namespace, name }) {
 
 /** @param {Story} story */
 const isHeartbeat = ({ resource, changes }) =>
-  resource === "nodes" && changes.length > 0 &&
+  resource === "nodes" &&
+  changes.length > 0 &&
   changes.every(({ path }) => path.endsWith(".lastHeartbeatTime"));
 
 /** @param {Story} story @param {Hop} hop */

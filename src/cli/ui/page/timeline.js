@@ -2,7 +2,7 @@
 import { SIGNS, ranked, showDetail } from "./detail.js";
 import { byId, clock, counted, duration, make, number, setText } from "./dom.js";
 import * as filter from "./filter.js";
-import { spanOf } from "./stories.js";
+import { CACHE, spanOf } from "./stories.js";
 
 const ROW_HEIGHT = 28;
 const SPARE_ROWS = 3;
@@ -32,8 +32,13 @@ let isStale = true;
 
 function trim() {
   const room = { events: MOST_EVENTS, noise: MOST_NOISE, changes: MOST_CHANGES };
-  const left = kept.reverse().filter((story) =>
-    (story.isNoise ? room.noise-- : room.events--) > 0 && (room.changes -= story.changes.length) > 0);
+  const left = kept
+    .reverse()
+    .filter(
+      (story) =>
+        (story.isNoise ? room.noise-- : room.events--) > 0 &&
+        (room.changes -= story.changes.length) > 0,
+    );
   kept = left.reverse();
   counts.sinceTrim = 0;
   counts.forgotten += Math.max(0, -room.events);
@@ -65,11 +70,13 @@ export function invalidate() {
 /** @param {Story} story */
 function summaryOf({ type, changes, omitted }) {
   const count = changes.length + omitted;
-  if (type !== "MODIFIED") return type === "ADDED" ? `created, ${counted(count, "field")}` : "deleted";
+  if (type !== "MODIFIED")
+    return type === "ADDED" ? `created, ${counted(count, "field")}` : "deleted";
   const [best] = ranked(changes);
   if (!best) return "no field changed";
   const { path, before, after, masked } = best;
-  const values = after === undefined ? "removed" : before === undefined ? after : `${before} → ${after}`;
+  const values =
+    after === undefined ? "removed" : before === undefined ? after : `${before} → ${after}`;
   const text = `${path.replace(/^(metadata|spec|status)\./, "")}: ${masked ? "(masked)" : values}`;
   return text.slice(0, LONGEST_SUMMARY) + (count > 1 ? `  (+${count - 1})` : "");
 }
@@ -77,8 +84,17 @@ function summaryOf({ type, changes, omitted }) {
 function addRow() {
   const object = make("span", "", make("span", "faint"), make("span", "name"));
   const cell = (/** @type {string} */ className) => make("span", className);
-  const row = make("div", "row", cell("faint"), cell("sign"), cell("resource"), object,
-    cell("summary"), cell("writer"), cell("faint"));
+  const row = make(
+    "div",
+    "row",
+    cell("faint"),
+    cell("sign"),
+    cell("resource"),
+    object,
+    cell("summary"),
+    cell("writer"),
+    cell("faint"),
+  );
   row.id = `row-${rows.children.length}`;
   row.setAttribute("role", "option");
   rows.append(row);
@@ -87,15 +103,14 @@ function addRow() {
 /** @param {HTMLElement} row @param {Story} story @param {number} position */
 function fillRow(row, story, position) {
   const [time, sign, resource, object, summary, writer, took] = row.children;
-  const span = spanOf(story);
   row.style.transform = `translateY(${position * ROW_HEIGHT}px)`;
   row.setAttribute("aria-selected", String(story === chosen));
   if (story === chosen) scroller.setAttribute("aria-activedescendant", row.id);
-  setText(time, clock(span.from));
   setText(writer, story.writer);
-  setText(took, duration(span.length));
+  setText(took, duration(spanOf(story).length));
   if (storyOfRow.get(row) === story) return;
   storyOfRow.set(row, story);
+  setText(time, clock(story.times[CACHE]));
   sign.className = `sign ${story.type}`;
   sign.setAttribute("aria-label", story.type);
   setText(sign, SIGNS[story.type]);
@@ -114,13 +129,23 @@ function drawRows() {
   rows.style.height = `${height}px`;
   if (top !== scrollTop) scroller.scrollTop = top;
 
-  const first = Math.max(0, Math.floor(Math.min(top, height - clientHeight) / ROW_HEIGHT) - SPARE_ROWS);
-  const count = Math.min(shown.length - first, Math.ceil(clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
+  const first = Math.max(
+    0,
+    Math.floor(Math.min(top, height - clientHeight) / ROW_HEIGHT) - SPARE_ROWS,
+  );
+  const count = Math.min(
+    shown.length - first,
+    Math.ceil(clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS,
+  );
   while (rows.children.length < count) addRow();
   while (rows.children.length > count) rows.lastElementChild?.remove();
   scroller.removeAttribute("aria-activedescendant");
   for (let i = 0; i < count; i++)
-    fillRow(/** @type {HTMLElement} */ (rows.children[i]), shown[shown.length - 1 - first - i], first + i);
+    fillRow(
+      /** @type {HTMLElement} */ (rows.children[i]),
+      shown[shown.length - 1 - first - i],
+      first + i,
+    );
 }
 
 function emptyWords() {
@@ -133,7 +158,10 @@ function drawNotes() {
   const size = `${counts.forgotten ? "the latest " : ""}${counted(shown.length, "event")}`;
   setText(byId("tally"), frozen ? `${size}, paused; ${number(counts.sincePause)} new` : size);
   const noise = "Leases, Events and node heartbeats";
-  setText(byId("noise-note"), filter.hidesNoise() ? `${noise} are hidden: ${number(counts.noise)} so far` : noise);
+  setText(
+    byId("noise-note"),
+    filter.hidesNoise() ? `${noise} are hidden: ${number(counts.noise)} so far` : noise,
+  );
   const empty = byId("no-events");
   empty.hidden = shown.length > 0;
   emptyWords().forEach((text, i) => setText(empty.children[i], text));
@@ -177,15 +205,26 @@ function choose(story) {
  */
 function move(step) {
   const current = chosen ? shown.lastIndexOf(chosen) : -1;
-  const from = current < 0 ? Math.ceil(scroller.scrollTop / ROW_HEIGHT) - 1 : shown.length - 1 - current;
+  const from =
+    current < 0 ? Math.ceil(scroller.scrollTop / ROW_HEIGHT) - 1 : shown.length - 1 - current;
   const position = Math.max(0, Math.min(shown.length - 1, from + step));
   choose(shown[shown.length - 1 - position] ?? null);
   const top = position * ROW_HEIGHT;
-  scroller.scrollTop = Math.min(top, Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight));
+  scroller.scrollTop = Math.min(
+    top,
+    Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight),
+  );
 }
 
 /** @type {Record<string, number>} */
-const STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
+const STEPS = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  PageDown: 10,
+  PageUp: -10,
+  End: Infinity,
+  Home: -Infinity,
+};
 
 scroller.addEventListener("keydown", (event) => {
   if (!(event.key in STEPS)) return;

@@ -88,7 +88,7 @@ interface Place {
   name: string;
   state: string;
   counts: Record<string, number>;
-  pods: { name: string; namespace: string; state: string }[];
+  pods: { name: string; namespace: string; owner: string; state: string }[];
 }
 
 interface Placement {
@@ -107,7 +107,7 @@ interface Batch {
   line: number;
   edition: number;
   missed: number;
-  more: boolean;
+  end: number;
   status?: Status;
   watchers?: Watchers;
   placement?: Placement;

@@ -14,7 +14,9 @@ const list = byId("watcher-list");
  */
 function entry(interest, tone, verdict, figure) {
   const { resource, name, namespace, labelSelector, fieldSelector, agent, user, own } = interest;
-  const scope = [namespace && `in ${namespace}`, labelSelector, fieldSelector].filter(Boolean).join(" ");
+  const scope = [namespace && `in ${namespace}`, labelSelector, fieldSelector]
+    .filter(Boolean)
+    .join(" ");
   const what = name ? `${resource}/${name}` : resource;
   const who = own ? "this page" : `${agent}, as ${user}`;
   return { tone, what, scope, who, verdict, figure };
@@ -27,7 +29,12 @@ function watcherEntry(watcher) {
   const events = `${behindIsLowerBound ? "at least " : ""}${counted(behindEvents, "event")}`;
   if (state === "listing") return entry(watcher, "warn", "still listing", events);
   if (behindEvents === 0) return entry(watcher, "warn", "reading history", `${number(sent)} sent`);
-  const tone = behindMicroseconds >= LATE_MICROSECONDS ? "bad" : behindMicroseconds >= NOTICEABLE_MICROSECONDS ? "warn" : "good";
+  const tone =
+    behindMicroseconds >= LATE_MICROSECONDS
+      ? "bad"
+      : behindMicroseconds >= NOTICEABLE_MICROSECONDS
+        ? "warn"
+        : "good";
   return entry(watcher, tone, `${duration(behindMicroseconds)} behind`, events);
 }
 
@@ -45,7 +52,16 @@ function drawEntries(entries) {
   list.querySelector(".empty")?.remove();
   while (list.children.length > entries.length) list.lastElementChild?.remove();
   while (list.children.length < entries.length)
-    list.append(make("li", "", make("b", "clip"), make("span", "lag"), make("span", "faint clip"), make("span", "faint")));
+    list.append(
+      make(
+        "li",
+        "",
+        make("b", "clip"),
+        make("span", "lag"),
+        make("span", "faint clip"),
+        make("span", "faint"),
+      ),
+    );
   entries.forEach(({ tone, what, scope, who, verdict, figure }, index) => {
     const row = /** @type {HTMLElement} */ (list.children[index]);
     titled(row, `${what} ${scope}\n${who}`).className = `watcher ${tone}`;
@@ -61,7 +77,10 @@ export function showWatchers({ watchers, watcherCount, behind, repeaters, repeat
   const timely = watchers.map(watcherEntry).filter(({ tone }) => tone === "good");
   drawEntries([...late, ...repeaters.map(repeaterEntry), ...timely]);
   const unlisted = watcherCount - watchers.length + repeaterCount - repeaters.length;
-  if (unlisted > 0) list.append(emptyState("li", `And ${number(unlisted)} more`, "listwatch watchers prints all."));
-  const lag = behind ? `${number(behind)} of ${number(watcherCount)} behind` : `${number(watcherCount)}, all current`;
+  if (unlisted > 0)
+    list.append(emptyState("li", `And ${number(unlisted)} more`, "listwatch watchers prints all."));
+  const lag = behind
+    ? `${number(behind)} of ${number(watcherCount)} behind`
+    : `${number(watcherCount)}, all current`;
   setText(byId("watchers-note"), repeaterCount ? `${lag}; ${number(repeaterCount)} polling` : lag);
 }
