@@ -63,8 +63,13 @@ lw_error *data_file_get(stored_record *out, data_file *self, data_view view, int
 lw_error *data_file_copy(stored_record *out, data_file *self, data_view view, arena *arena,
                          int64_t revision);
 
+typedef enum data_depth {
+    DEPTH_HEADERS, /* values are neither touched nor checked: only their lengths may be used */
+    DEPTH_VALUES,
+} data_depth;
+
 /* On the writer's thread: visits the records above `after`, in order, while `visit` is true. */
-lw_error *data_file_scan(data_file *self, int64_t after,
+lw_error *data_file_scan(data_file *self, int64_t after, data_depth depth,
                          bool (*visit)(void *context, const stored_record *record), void *context);
 
 /* Takes the mapped pages out of the process's resident set. Results stay valid. */

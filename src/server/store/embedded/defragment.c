@@ -52,7 +52,7 @@ static bool add_to_batch(void *context, const stored_record *record) {
 static lw_error *copy_batch(embedded *self, defragmentation *copy) {
     copy->count = 0;
     copy->size = 0;
-    lw_error *err = data_file_scan(self->file, copy->copied, add_to_batch, copy);
+    lw_error *err = data_file_scan(self->file, copy->copied, DEPTH_VALUES, add_to_batch, copy);
     const data_edit edit = {
         .records = copy->batch,
         .record_count = copy->count,

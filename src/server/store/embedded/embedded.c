@@ -63,7 +63,7 @@ static bool index_record(void *index, const stored_record *record) {
 }
 
 static lw_error *load(embedded *self) {
-    lw_error *err = data_file_scan(self->file, 0, index_record, &self->index);
+    lw_error *err = data_file_scan(self->file, 0, DEPTH_HEADERS, index_record, &self->index);
     data_file_release_pages(self->file);
     const change_log *log = &self->index.log;
     int64_t last = log->count > 0 ? change_log_at(log, log->count - 1)->revision : FIRST_REVISION;

@@ -90,6 +90,7 @@ void embedded_watch_stop(store_watch *base);
 
 /* On the writer. */
 void embedded_publish(embedded *self, const store_events *batch);
+bool embedded_wants_previous(embedded *self);
 void embedded_lose_watches(embedded *self);
 
 /* compact.c */

@@ -87,6 +87,14 @@ void embedded_watch_stop(store_watch *base) {
     alloc_free(watch);
 }
 
+bool embedded_wants_previous(embedded *self) {
+    LIST_EACH(link, &self->watches) {
+        if (!CONTAINER_OF(link, embedded_watch, link)->listener.ignores_previous)
+            return true;
+    }
+    return false;
+}
+
 void embedded_publish(embedded *self, const store_events *batch) {
     LIST_EACH(link, &self->watches) {
         const store_listener *listener = &CONTAINER_OF(link, embedded_watch, link)->listener;

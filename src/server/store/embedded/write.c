@@ -147,10 +147,10 @@ static void make_readable(embedded *self, const group *group, int64_t commit_us)
     pthread_rwlock_unlock(&self->lock);
 }
 
-/* New values are the writers' own. Previous ones point into the map, and cost nothing unless a
- * listener looks at them. */
+/* New values are the writers' own. Previous ones point into the map. */
 static void publish(embedded *self, group *group) {
-    for (size_t i = 0; i < group->count; i++) {
+    bool needs_previous = embedded_wants_previous(self);
+    for (size_t i = 0; needs_previous && i < group->count; i++) {
         store_event *event = &group->events[i];
         if (event->previous_revision == 0)
             continue;
