@@ -1,6 +1,7 @@
 /* One resource's objects and events. The lock order is in internal.h. */
 #include "alloc.h"
 #include "cache/internal.h"
+#include "cache/preview.h"
 #include "clock.h"
 
 /* A change whose record has been made, but which nobody can see yet. */
@@ -37,6 +38,7 @@ collection *collection_new(cache *owner, const collection_spec *spec) {
     self->is_loading = true;
     self->ring.budget = &owner->ring_bytes;
     list_init(&self->staged);
+    list_init(&self->previews);
     pthread_mutex_init(&self->lock, NULL);
     return self;
 }
@@ -128,7 +130,9 @@ void collection_stage(collection *self, const store_event *change) {
     size_t key_size = strlen(key) + 1;
     staged_change *staged = alloc_bytes(sizeof *staged + key_size);
     staged->position = (position){entry->revision, change->ordinal};
-    staged->after = record_new(&self->spec, entry->key, entry->value, entry->revision);
+    staged->after = preview_make_record(self, key, entry->value, entry->revision);
+    if (!staged->after)
+        staged->after = record_new(&self->spec, entry->key, entry->value, entry->revision);
     staged->unix_us = entry->origin.unix_us > 0 ? entry->origin.unix_us : clock_unix_us();
     staged->traced_unix_us = self->cache->traced_unix_us;
     memcpy(staged->key, key, key_size);

@@ -84,6 +84,7 @@ struct collection {
     int64_t revision; /* as far as the cache's does not tell; see collection_revision() */
     ring ring;
     watcher_index watchers;
+    list previews; /* of writes under way, oldest first */
     remembered_snapshot remembered[REMEMBERED_SNAPSHOTS];
     uint64_t events;
     uint64_t generation; /* rises when it is loaded anew, which expires its watchers */

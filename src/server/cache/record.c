@@ -15,6 +15,7 @@ enum {
     /* The resourceVersion and the names of its field and of metadata. */
     ROOM_FOR_VERSION = 64,
     USUAL_HEAD_SIZE = 384, /* all before the text */
+    AMPLE_SIZE = 8 * 1024, /* for most objects, so that their buffers need not grow */
     CACHE_LINE_SIZE = 64,
 };
 
@@ -150,6 +151,20 @@ record *record_new(const collection_spec *spec, const char *key, bytes value, in
     lw_error_free(err);
     arena_free(&arena);
     return self;
+}
+
+record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,
+                         const json *object) {
+    record header = {.spec = spec};
+    buffer draft = {0};
+    buffer_reserve(&draft, AMPLE_SIZE);
+    buffer_reserve(value, AMPLE_SIZE);
+    add_attributes(&draft, &header, key, object);
+    header.text = (uint32_t)draft.length;
+    size_t version = 0;
+    record_text_write(&draft, &version, value, object);
+    header.version = (uint32_t)version;
+    return seal(&draft, &header);
 }
 
 record *record_restamp(const record *source, int64_t revision) {

@@ -10,6 +10,11 @@
  * logged: to the cache such a key does not exist. `spec` must outlive calls of record_field(). */
 record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision);
 
+/* Appends to `value` what is stored for `object`, which has metadata and no resourceVersion, and
+ * returns what record_new() would make of that at revision 0. `key` is the collection's. */
+record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,
+                         const json *object);
+
 /* The same content under another revision. */
 record *record_restamp(const record *source, int64_t revision);
 

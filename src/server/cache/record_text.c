@@ -1,7 +1,8 @@
-/* The text has been parsed, so every string and bracket in it is known to end. */
 #include "cache/record_text.h"
 
 #define METADATA_START "\"metadata\":{"
+
+/* From a value. It has been parsed, so every string and bracket in it is known to end. */
 
 static const char *closing_quote(const char *at) {
     for (at++; *at != '"'; at++) {
@@ -73,4 +74,60 @@ bool record_text_splice(buffer *out, size_t *version, bytes value, const json *o
     buffer_append_text(out, earlier == 0 && json_count(metadata) > 0 ? "\"," : "\"");
     buffer_append(out, at, (size_t)(end - at));
     return true;
+}
+
+/* From a tree. Every member is followed by a comma, and closing an object takes the last back. */
+
+static void append_to_both(buffer *out, buffer *value, const char *text) {
+    buffer_append_text(out, text);
+    buffer_append_text(value, text);
+}
+
+static void close_object(buffer *out) {
+    out->length -= out->data[out->length - 1] == ',';
+    buffer_append_char(out, '}');
+}
+
+/* Returns what it wrote. */
+static bytes write_member(buffer *value, const json_member *member) {
+    size_t start = value->length;
+    json_write_text(value, member->key);
+    buffer_append_char(value, ':');
+    json_write(value, member->value);
+    buffer_append_char(value, ',');
+    return (bytes){value->data + start, value->length - start};
+}
+
+static void write_to_both(buffer *out, buffer *value, const json_member *member) {
+    bytes written = write_member(value, member);
+    buffer_append(out, written.data, written.length);
+}
+
+static void write_metadata(buffer *out, size_t *version, buffer *value, const json *metadata) {
+    size_t next = 0;
+    append_to_both(out, value, METADATA_START);
+    while (next < metadata->length && strcmp(metadata->members[next].key, "resourceVersion") < 0)
+        write_to_both(out, value, &metadata->members[next++]);
+    buffer_append_text(out, "\"resourceVersion\":\"");
+    *version = out->length;
+    buffer_append_text(out, "0\",");
+    while (next < metadata->length)
+        write_to_both(out, value, &metadata->members[next++]);
+    close_object(out);
+    close_object(value);
+    append_to_both(out, value, ",");
+}
+
+void record_text_write(buffer *out, size_t *version, buffer *value, const json *object) {
+    append_to_both(out, value, "{");
+    JSON_EACH_MEMBER(member, object) {
+        if (text_equal(member->key, "metadata"))
+            write_metadata(out, version, value, member->value);
+        else if (text_equal(member->key, "apiVersion") || text_equal(member->key, "kind"))
+            write_member(value, member);
+        else
+            write_to_both(out, value, member);
+    }
+    close_object(out);
+    close_object(value);
 }

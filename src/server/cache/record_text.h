@@ -11,3 +11,7 @@
  * that has metadata and no resourceVersion. */
 bool record_text_splice(buffer *out, size_t *version, bytes value, const json *object,
                         int64_t revision);
+
+/* Writes `object`, which has metadata and no resourceVersion, once for two: `value` gets what
+ * json_write() would make, and `out` and `version` what splicing that at revision 0 would. */
+void record_text_write(buffer *out, size_t *version, buffer *value, const json *object);

@@ -1,5 +1,6 @@
 #include "registry/storage.h"
 
+#include "cache/preview.h"
 #include "clock.h"
 #include "insight/tracer.h"
 #include "log.h"
@@ -67,26 +68,26 @@ static lw_error *confirm(attempt *self, lw_error *verdict) {
 }
 
 /* A stored value holds no resourceVersion: that is the revision of its key. */
-static lw_error *encode(buffer *out, const attempt *self) {
+static lw_error *encode(preview *out, const attempt *self) {
     const resource *target = self->op->resource;
     json *object = self->plan.object;
     object_set_revision(object, 0);
+    json *stored = object;
     if (target->rules->to_stored)
-        json_write(out, target->rules->to_stored(target, json_clone(self->op->arena, object)));
-    else
-        json_write(out, object);
+        stored = target->rules->to_stored(target, json_clone(self->op->arena, object));
+    preview_open(out, target->collection, self->key, stored);
     object_set_revision(object, self->read_revision);
 
     /* Only an apply would rather fail than lose track of who owns what. */
-    if (out->length > LARGEST_OBJECT && !self->op->is_apply &&
+    if (out->value.length > LARGEST_OBJECT && !self->op->is_apply &&
         json_remove(json_get(object, "metadata"), "managedFields")) {
-        out->length = 0;
+        preview_close(out);
         return encode(out, self);
     }
-    if (out->length > LARGEST_OBJECT)
+    if (out->value.length > LARGEST_OBJECT)
         return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
-                               "the object would take %zu bytes, and the limit is %d", out->length,
-                               LARGEST_OBJECT);
+                               "the object would take %zu bytes, and the limit is %d",
+                               out->value.length, LARGEST_OBJECT);
     return NULL;
 }
 
@@ -169,7 +170,7 @@ static lw_error *try_once(attempt *self, planner *decide, void *context) {
     if (err)
         return confirm(self, err);
 
-    buffer value = {0};
+    preview written = {0};
     if (self->plan.step == PLAN_PUT) {
         object_set_revision(self->plan.object, self->read_revision);
         if (!resource_is_custom(self->op->resource))
@@ -177,13 +178,13 @@ static lw_error *try_once(attempt *self, planner *decide, void *context) {
         if (json_equals(self->plan.object, self->current) && !self->is_refreshed)
             self->plan.step = PLAN_KEEP;
         else
-            err = encode(&value, self);
+            err = encode(&written, self);
     }
     if (err || self->plan.step == PLAN_KEEP || self->op->is_dry_run)
         err = confirm(self, err);
     else
-        err = commit(self, buffer_bytes(&value));
-    buffer_free(&value);
+        err = commit(self, buffer_bytes(&written.value));
+    preview_close(&written);
     return err;
 }
 

@@ -51,6 +51,32 @@ TEST(a_record_has_a_version_and_no_kind) {
     }
 }
 
+TEST(a_tree_makes_the_same_record_as_its_text) {
+    static const char *const objects[] = {
+        "{metadata: {}}",
+        "{kind: 'K', metadata: {uid: 'u'}}",
+        "{apiVersion: 'v1', metadata: {name: ','}, spec: {nodeName: 'n', replicas: 3}}",
+        "{a: {kind: 'K', metadata: {}}, kind: 'K', metadata: {labels: {b: 'c'}, uid: 'u'}, z: []}",
+    };
+    for (size_t i = 0; i < COUNT_OF(objects); i++) {
+        arena scratch = {0};
+        buffer value = {0};
+        const json *object = json_build(&scratch, objects[i]);
+        record *unstamped = record_from_tree(&value, &spec, "a/n", object);
+        assert_string_equal(buffer_text(&value), json_to_text(&scratch, object));
+
+        record *made = record_restamp(unstamped, 70);
+        record *parsed = record_new(&spec, "/things/a/n", buffer_bytes(&value), 70);
+        assert_int_equal(record_footprint(made), record_footprint(parsed));
+        assert_memory_equal(made, parsed, record_footprint(parsed));
+        record_unref(parsed);
+        record_unref(made);
+        record_unref(unstamped);
+        buffer_free(&value);
+        arena_free(&scratch);
+    }
+}
+
 TEST(what_is_no_object_makes_no_record) {
     static const char *const values[] = {"", "k8s", "[]", "{\"metadata\":1}", "{\"a\":{]}", "{}x"};
     for (size_t i = 0; i < COUNT_OF(values); i++)
@@ -153,6 +179,7 @@ TEST(trees_that_share_nodes_equal_sorted_arrays) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_has_a_version_and_no_kind),
+        cmocka_unit_test(a_tree_makes_the_same_record_as_its_text),
         cmocka_unit_test(what_is_no_object_makes_no_record),
         cmocka_unit_test(labels_and_fields_are_extracted_and_survive_a_new_version),
         cmocka_unit_test(trees_that_share_nodes_equal_sorted_arrays),

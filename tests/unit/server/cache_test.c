@@ -1,6 +1,8 @@
 /* Runs under ThreadSanitizer. */
 #include "cache_fixture.h"
 
+#include "cache/preview.h"
+
 #include <inttypes.h>
 #include <stdatomic.h>
 
@@ -85,6 +87,26 @@ STORE_TEST(a_waiting_watcher_is_neither_woken_nor_expired_by_what_it_skips) {
     assert_int_equal(watch.progress, 54);
     assert_int_equal(watch.wakes, 1);
     assert_int_equal(collection_get_stats(self.cache.pods).catch_ups, 0);
+    stop(&watch);
+    cache_fixture_close(&self.cache);
+}
+
+STORE_TEST(a_preview_counts_only_for_its_own_key_and_bytes) {
+    scene self = begin(fixture, LARGE_RING);
+    observer watch = watch_pods(&self, 1, "spec.nodeName=n1");
+    const char *format = "{mark: %d, metadata: {}, spec: {nodeName: 'n1'}}";
+    preview lost;
+    preview won;
+    preview_open(&lost, self.cache.pods, "a/p", json_build(self.arena, format, 1));
+    preview_open(&won, self.cache.pods, "a/p", json_build(self.arena, format, 2));
+
+    write_value(&self, PODS "a/q", buffer_text(&lost.value), 0);
+    write_value(&self, PODS "a/p", buffer_text(&won.value), 0);
+    assert_true(list_is_linked(&lost.link));
+    assert_false(list_is_linked(&won.link));
+    preview_close(&won);
+    preview_close(&lost);
+    assert_reads(&self, &watch, "+a/q@2#1 +a/p@3#2 ");
     stop(&watch);
     cache_fixture_close(&self.cache);
 }
@@ -349,6 +371,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_DISK(a_watch_resumes_across_a_restart),
         IN_MEMORY(a_waiting_watcher_is_neither_woken_nor_expired_by_what_it_skips),
+        IN_MEMORY(a_preview_counts_only_for_its_own_key_and_bytes),
         IN_MEMORY(compaction_shows_although_the_ring_remembers),
         IN_MEMORY(a_busy_collection_pays_for_the_budget),
         IN_MEMORY(a_long_way_is_caught_up_in_several_batches),
