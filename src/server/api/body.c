@@ -21,8 +21,10 @@ static const char *content_type(const request *self) {
     return json_text(json_get(json_item(types, 0), ""));
 }
 
-static lw_error *decode(document *out, arena *arena, bytes body, encoding encoding,
+static lw_error *decode(document *out, request *self, bytes body, encoding encoding,
                         body_type type) {
+    arena *arena = self->arena;
+    size_t size_before = arena->size;
     *out = (document){.duplicates = json_new_array(arena)};
     lw_error *err =
         encoding == ENCODING_JSON
@@ -30,7 +32,10 @@ static lw_error *decode(document *out, arena *arena, bytes body, encoding encodi
         : encoding == ENCODING_YAML
             ? yaml_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
             : protobuf_decode_expecting(&out->value, arena, body, type.api_version, type.kind);
-    return status_as_bad_request(lw_error_wrap(err, "cannot read the body"));
+    if (err)
+        return status_as_bad_request(lw_error_wrap(err, "cannot read the body"));
+    /* A tree can be thirty times as large as its text. */
+    return exchange_hold(self->exchange, arena->size - size_before);
 }
 
 lw_error *body_read_object(document *out, request *self, body_type type, bool optional) {
@@ -49,7 +54,7 @@ lw_error *body_read_object(document *out, request *self, body_type type, bool op
                                "the body of the request was in an unknown format - accepted media "
                                "types include: " MEDIA_JSON ", " MEDIA_YAML "%s",
                                has_protobuf ? ", " PROTOBUF_MEDIA_TYPE : "");
-    err = decode(out, self->arena, body, encoding, type);
+    err = decode(out, self, body, encoding, type);
     if (json_is(out->value, JSON_NULL)) /* as in Go, where null sets nothing */
         out->value = json_new_object(self->arena);
     return err;
@@ -86,6 +91,6 @@ lw_error *body_read_patch(document *out, request *self, patch_type type) {
     bytes body = {0};
     lw_error *err = exchange_read_whole(&body, self->exchange, LARGEST_BODY);
     return err ? err
-               : decode(out, self->arena, body, type == PATCH_APPLY ? ENCODING_YAML : ENCODING_JSON,
+               : decode(out, self, body, type == PATCH_APPLY ? ENCODING_YAML : ENCODING_JSON,
                         (body_type){0});
 }

@@ -69,6 +69,8 @@ static body_state fill(body_source *source, buffer *out, size_t enough) {
         plain.length = 0;
         state = self->plain->fill(self->plain, &plain, enough);
         compress_part(out, &self->stream, buffer_bytes(&plain), state == BODY_DONE);
+        if (plain.length < enough) /* it has stopped short to let the loop turn */
+            break;
     }
     buffer_free(&plain);
     return state;

@@ -60,12 +60,13 @@ static lw_error *reply_expired_page(request *self, const list_options *options, 
     return reply_tree(self, HTTP_GONE, status);
 }
 
-/* Ends the page after `limit` matches, and says in its metadata how to go on. */
+/* Suspends. Ends the page after `limit` matches, and says in its metadata how to go on. */
 static void cut_page(page *self, const list_options *options) {
     scan ahead = self->items;
     const record *last = NULL;
+    int64_t patience = SCAN_PATIENCE;
     for (int64_t count = 0; count < options->limit; count++) {
-        last = scan_next(&ahead);
+        last = scan_next_yielding(&ahead, &patience);
         if (!last)
             return;
     }

@@ -147,13 +147,16 @@ static body_state fill(body_source *source, buffer *out, size_t enough) {
         write_head(out, self);
     self->has_begun = true;
 
-    for (const record *stored; (stored = scan_next(&self->page.items));) {
+    int64_t patience = SCAN_PATIENCE;
+    for (const record *stored; (stored = scan_next_within(&self->page.items, &patience));) {
         write_item(out, self, stored);
         self->written++;
-        if (out->length >= enough) {
-            timer_set(&self->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
-            return BODY_MORE;
-        }
+        if (out->length >= enough)
+            break;
+    }
+    if (scan_remaining(&self->page.items) > 0) {
+        timer_set(&self->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
+        return BODY_MORE;
     }
     write_tail(out, self);
     drop_snapshot(self);
@@ -172,7 +175,8 @@ static size_t measure_protobuf(const list_body *self) {
     buffer scratch = {0};
     size_t size = 0;
     size_t count = 0;
-    for (const record *stored; (stored = scan_next(&items));) {
+    int64_t patience = SCAN_PATIENCE;
+    for (const record *stored; (stored = scan_next_yielding(&items, &patience));) {
         scratch.length = 0;
         write_item(&scratch, self, stored);
         size += scratch.length;
@@ -183,10 +187,12 @@ static size_t measure_protobuf(const list_body *self) {
     return size;
 }
 
-/* Counts no further than the decision to compress needs. */
+/* Suspends. Counts no further than the decision to compress needs. */
 static size_t estimate_size(scan items) {
     size_t size = 0;
-    for (const record *stored; size <= GZIP_THRESHOLD && (stored = scan_next(&items));)
+    int64_t patience = SCAN_PATIENCE;
+    for (const record *stored;
+         size <= GZIP_THRESHOLD && (stored = scan_next_yielding(&items, &patience));)
         size += record_json(stored).length;
     return size;
 }
@@ -203,10 +209,10 @@ lw_error *list_body_send(request *self, page content) {
     };
     if (body->as.encoding == ENCODING_PROTOBUF)
         body->protobuf_size = measure_protobuf(body);
-    timer_set(&body->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
 
     bool is_compressed =
         *request_header(self, "accept-encoding") && gzip_begin(self, estimate_size(content.items));
+    timer_set(&body->stall, SNAPSHOT_STALL_PATIENCE_MS, give_up);
     self->status = HTTP_OK;
     exchange_stream(self->exchange, HTTP_OK, encoding_media_type(body->as.encoding),
                     is_compressed ? gzip_wrap(&body->source) : &body->source);

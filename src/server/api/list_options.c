@@ -7,6 +7,10 @@
 
 #define MATCH_NOT_OLDER "NotOlderThan"
 
+enum {
+    MOST_SELECTOR_TERMS = 10000 /* each is tried on every object and every event */
+};
+
 lw_error *version_parse(int64_t *out, const char *text) {
     *out = VERSION_UNSET;
     if (text_is_empty(text))
@@ -129,6 +133,10 @@ lw_error *list_options_read(list_options *out, const request *self) {
         err = request_integer(&out->timeout_seconds, self, "timeoutSeconds");
     if (err)
         return status_as_bad_request(err);
+    size_t terms = out->filter.labels.count + out->filter.fields.count;
+    if (terms > MOST_SELECTOR_TERMS)
+        return status_bad_request("the selectors have %zu terms, and the limit is %d", terms,
+                                  MOST_SELECTOR_TERMS);
 
     err = check_combination(out, self);
     if (!err)

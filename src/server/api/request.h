@@ -17,7 +17,8 @@ typedef struct request {
     const char *method;
     const char *path; /* decoded */
     json *query;
-    int64_t began_us; /* monotonic */
+    int64_t began_us;   /* monotonic */
+    int64_t timeout_ms; /* from ?timeout=; none unless it is above 0 */
 
     user user;
     const char *sender;    /* the name of who authenticated; `user` differs if they impersonate */

@@ -204,8 +204,7 @@ static lw_error *route_resource(request *self) {
                                   name_check_path_segment(access->name));
 
     const char *timeout = request_parameter(self, "timeout");
-    int64_t timeout_ms = 0;
-    if (!text_is_empty(timeout) && !duration_parse(timeout, &timeout_ms))
+    if (!text_is_empty(timeout) && !duration_parse(timeout, &self->timeout_ms))
         return status_bad_request("timeout must be a duration such as 30s, not \"%s\"", timeout);
 
     err = negotiate(self);

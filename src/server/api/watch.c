@@ -112,8 +112,11 @@ static void write_bookmark(buffer *out, watch *self) {
 
 /* True once all have been written. */
 static bool write_initial_events(buffer *out, watch *self, size_t enough) {
+    int64_t patience = SCAN_PATIENCE;
     while (out->length < enough) {
-        const record *stored = scan_next(&self->initial_items);
+        const record *stored = scan_next_within(&self->initial_items, &patience);
+        if (!stored && scan_remaining(&self->initial_items) > 0)
+            break;
         if (!stored) {
             if (self->options.allows_bookmarks)
                 watch_frame_bookmark(out, &self->framer, snapshot_revision(self->initial), true);

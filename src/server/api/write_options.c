@@ -30,6 +30,7 @@ operation request_operation(request *self) {
         .user = &self->user,
         .manager = manager_from_agent(self),
         .arrival = {self->began_us, self->access.verb, request_header(self, "user-agent")},
+        .timeout_ms = self->timeout_ms,
     };
 }
 

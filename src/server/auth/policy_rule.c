@@ -1,8 +1,9 @@
 #include "auth/policy_rule.h"
 
-#include "alloc.h"
 #include "hash_map.h"
 #include "loop/task.h"
+
+#include <stdlib.h>
 
 static const char *const part_keys[RULE_PART_COUNT] = {
     "apiGroups", "resources", "resourceNames", "nonResourceURLs", "verbs",
@@ -73,28 +74,104 @@ bool rules_allow(rule_list rules, const permission *wanted) {
 
 /* Covering. A rule with a thousand values in each list has too many combinations to try. So values
  * are chosen one list at a time, and of those that leave the same held rules in play only the first
- * is followed further. The rules in play are a string with one mark for each held rule. */
+ * is followed further. An index finds the rules for a value, and the list that leaves the fewest
+ * goes first, so the cost does not go by the number of held rules. */
 
 enum {
-    IN_PLAY = 'y',
-    OUT_OF_PLAY = 'n',
-    COMPARISONS_PER_TURN = 100 * 1000,
+    COMPARISONS_PER_TURN = 100 * 1000
 };
 
+/* Held rules, as an array of their numbers in rising order. NULL is empty. */
+typedef json rule_set;
+
+typedef struct part_index {
+    hash_map naming;  /* from a value to the rule_set that lists it */
+    rule_set *widely; /* those that may allow values which they do not list */
+} part_index;
+
 typedef struct gap_search {
+    arena arena;
     rule_list held;
+    part_index indexes[RULE_PART_COUNT];
     const policy_rule *wanted;
     permission choice;
     size_t comparisons; /* at most, since the last yield */
 } gap_search;
 
-/* Suspends. Whoever may write roles chooses the size of both sides, and must not stall the loop. */
-static void narrow(char *left, gap_search *self, rule_part part, const char *in_play) {
+static void add_rule(rule_set *set, size_t number) {
+    size_t count = json_count(set);
+    if (count == 0 || json_item(set, count - 1)->integer != (int64_t)number)
+        json_append(set, json_new_integer(set->arena, (int64_t)number));
+}
+
+static int compare_rules(const void *a, const void *b) {
+    int64_t first = (*(json *const *)a)->integer;
+    int64_t second = (*(json *const *)b)->integer;
+    return (first > second) - (first < second);
+}
+
+static bool has_rule(const rule_set *set, const json *number) {
+    return json_count(set) > 0 && bsearch((const void *)&number, (const void *)set->items,
+                                          set->length, sizeof(json *), compare_rules);
+}
+
+static void index_part(gap_search *self, rule_part part) {
+    part_index *index = &self->indexes[part];
+    index->widely = json_new_array(&self->arena);
     for (size_t i = 0; i < self->held.count; i++) {
-        const policy_rule *rule = &self->held.items[i];
-        bool stays = in_play[i] == IN_PLAY && part_allows(rule, part, self->choice.values[part]);
-        left[i] = stays ? IN_PLAY : OUT_OF_PLAY;
-        self->comparisons += 1 + json_count(rule->lists[part]);
+        const json *patterns = self->held.items[i].lists[part];
+        if (part == RULE_NAMES && json_count(patterns) == 0)
+            add_rule(index->widely, i);
+        JSON_EACH_ITEM(pattern, patterns) {
+            const char *text = json_text(pattern);
+            if (part != RULE_NAMES && strchr(text, '*')) {
+                add_rule(index->widely, i);
+                continue;
+            }
+            if (!hash_map_get(&index->naming, text))
+                hash_map_put(&index->naming, text, json_new_array(&self->arena));
+            add_rule(hash_map_get(&index->naming, text), i);
+        }
+    }
+}
+
+static const rule_set *rules_naming(const gap_search *self, rule_part part, const char *value) {
+    return value ? hash_map_get(&self->indexes[part].naming, value) : NULL;
+}
+
+static size_t value_count(const gap_search *self, rule_part part) {
+    size_t count = json_count(self->wanted->lists[part]);
+    return part == RULE_NAMES && count == 0 ? 1 : count;
+}
+
+static const char *value_at(const gap_search *self, rule_part part, size_t index) {
+    const json *value = json_item(self->wanted->lists[part], index);
+    return value ? json_text(value) : NULL;
+}
+
+/* Appends to `left` those of `candidates` that allow the value chosen for `part`. */
+static void keep_allowing(rule_set *left, gap_search *self, rule_part part,
+                          const rule_set *candidates) {
+    const char *value = self->choice.values[part];
+    const rule_set *naming = rules_naming(self, part, value);
+    JSON_EACH_ITEM(number, candidates) {
+        const policy_rule *rule = &self->held.items[number->integer];
+        bool is_wide = has_rule(self->indexes[part].widely, number);
+        if (has_rule(naming, number) || (is_wide && part_allows(rule, part, value)))
+            json_append(left, number);
+        self->comparisons += 1 + (is_wide ? json_count(rule->lists[part]) : 0);
+    }
+}
+
+/* Suspends. Whoever may write roles chooses the size of both sides, and must not stall the loop.
+ * At first, when `in_play` is NULL, all rules are. */
+static void narrow(rule_set *left, gap_search *self, rule_part part, const rule_set *in_play) {
+    left->length = 0;
+    keep_allowing(left, self, part, in_play ? in_play : self->indexes[part].widely);
+    JSON_EACH_ITEM(number, in_play ? NULL : rules_naming(self, part, self->choice.values[part])) {
+        if (!has_rule(self->indexes[part].widely, number))
+            json_append(left, number);
+        self->comparisons++;
     }
     if (self->comparisons >= COMPARISONS_PER_TURN) {
         self->comparisons = 0;
@@ -102,47 +179,71 @@ static void narrow(char *left, gap_search *self, rule_part part, const char *in_
     }
 }
 
-static bool find_gap(gap_search *self, const rule_part *part, const char *in_play) {
+static bool find_gap(gap_search *self, const rule_part *part, const rule_set *in_play) {
     if (*part == RULE_PART_COUNT)
-        return !strchr(in_play, IN_PLAY);
+        return json_count(in_play) == 0;
 
-    const json *values = self->wanted->lists[*part];
-    size_t count = *part == RULE_NAMES && json_count(values) == 0 ? 1 : json_count(values);
     hash_map followed = {0};
-    arena keys = {0};
-    char *left = alloc_string(in_play);
+    arena scratch = {0};
+    buffer key = {0};
+    rule_set *left = json_new_array(&scratch);
     bool has_gap = false;
-    for (size_t i = 0; i < count && !has_gap; i++) {
-        self->choice.values[*part] = json_item(values, i) ? json_text(json_item(values, i)) : NULL;
+    for (size_t i = 0; i < value_count(self, *part) && !has_gap; i++) {
+        self->choice.values[*part] = value_at(self, *part, i);
         narrow(left, self, *part, in_play);
-        if (!hash_map_get(&followed, left)) {
-            hash_map_put(&followed, arena_string(&keys, left), self);
+        key.length = 0;
+        json_write(&key, left);
+        if (!hash_map_get(&followed, buffer_text(&key))) {
+            hash_map_put(&followed, arena_string(&scratch, buffer_text(&key)), self);
             has_gap = find_gap(self, part + 1, left);
         }
     }
-    alloc_free(left);
-    arena_free(&keys);
+    buffer_free(&key);
+    arena_free(&scratch);
     hash_map_free(&followed);
     return has_gap;
 }
 
-static bool has_gap(permission *gap, gap_search *search, const rule_part *parts, const char *all) {
+/* The most rules that any value of that list can leave in play. */
+static size_t breadth(const gap_search *self, rule_part part) {
+    size_t most = 0;
+    for (size_t i = 0; i < value_count(self, part); i++) {
+        size_t count = json_count(rules_naming(self, part, value_at(self, part, i))) +
+                       json_count(self->indexes[part].widely);
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+static bool has_gap(permission *gap, gap_search *search, const rule_part *parts) {
+    rule_part order[RULE_PART_COUNT];
+    size_t count = 0;
+    for (; parts[count] != RULE_PART_COUNT; count++) {
+        order[count] = parts[count];
+        if (count > 0 && breadth(search, parts[count]) < breadth(search, order[0])) {
+            order[count] = order[0];
+            order[0] = parts[count];
+        }
+    }
+    order[count] = RULE_PART_COUNT;
+
     search->choice = (permission){0};
-    bool is_found = find_gap(search, parts, all);
+    bool is_found = find_gap(search, order, NULL);
     *gap = search->choice;
     return is_found;
 }
 
 bool rules_cover(permission *gap, rule_list held, rule_list wanted) {
-    char *all = alloc_zeroed(held.count + 1, 1);
-    memset(all, IN_PLAY, held.count);
-    gap_search search = {held};
+    gap_search search = {.held = held};
+    for (rule_part part = 0; part < RULE_PART_COUNT; part++)
+        index_part(&search, part);
     bool is_covered = true;
     for (size_t i = 0; i < wanted.count && is_covered; i++) {
         search.wanted = &wanted.items[i];
-        is_covered =
-            !has_gap(gap, &search, resource_parts, all) && !has_gap(gap, &search, path_parts, all);
+        is_covered = !has_gap(gap, &search, resource_parts) && !has_gap(gap, &search, path_parts);
     }
-    alloc_free(all);
+    for (rule_part part = 0; part < RULE_PART_COUNT; part++)
+        hash_map_free(&search.indexes[part].naming);
+    arena_free(&search.arena);
     return is_covered;
 }

@@ -1,4 +1,5 @@
 #include "cache/internal.h"
+#include "loop/task.h"
 
 /* How many keys are below `key` or equal to it. */
 static size_t rank_after(const record_tree *tree, const char *key) {
@@ -48,8 +49,10 @@ static void move_window(scan *self) {
         record_prefetch(self->window[i]);
 }
 
-record *scan_next(scan *self) {
-    while (self->next < self->end) {
+record *scan_next_within(scan *self, int64_t *patience) {
+    int64_t cost = (int64_t)(1 + self->filter->labels.count + self->filter->fields.count);
+    while (self->next<self->end && * patience> 0) {
+        *patience -= cost;
         if (self->next >= self->window_end)
             move_window(self);
         record *candidate = self->window[self->next++ - self->window_start];
@@ -57,6 +60,20 @@ record *scan_next(scan *self) {
             return candidate;
     }
     return NULL;
+}
+
+record *scan_next(scan *self) {
+    int64_t patience = INT64_MAX;
+    return scan_next_within(self, &patience);
+}
+
+record *scan_next_yielding(scan *self, int64_t *patience) {
+    record *found = NULL;
+    while (!(found = scan_next_within(self, patience)) && scan_remaining(self) > 0) {
+        task_yield();
+        *patience = SCAN_PATIENCE;
+    }
+    return found;
 }
 
 size_t scan_remaining(const scan *self) {

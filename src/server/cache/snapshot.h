@@ -29,7 +29,8 @@ void snapshot_visit_difference(const snapshot *self, const snapshot *other, reco
                                void *context);
 
 enum {
-    SCAN_WINDOW = 32
+    SCAN_WINDOW = 32,
+    SCAN_PATIENCE = 16 * 1024, /* in terms of selectors: about a millisecond */
 };
 
 /* A walk through the records that match a filter. It visits only the filter's namespace, or its one
@@ -51,6 +52,14 @@ scan scan_begin(const snapshot *source, const filter *filter, const char *after)
 
 /* Borrowed from the snapshot. NULL at the end. */
 record *scan_next(scan *self);
+
+/* For a body source, which must leave the loop to others even if nothing matches. Each record that
+ * is looked at costs some `patience`, of which a turn starts with SCAN_PATIENCE. NULL at the end,
+ * and also when that is used up: scan_remaining() tells which. */
+record *scan_next_within(scan *self, int64_t *patience);
+
+/* Suspends. As scan_next(), for a task. */
+record *scan_next_yielding(scan *self, int64_t *patience);
 
 /* How many records are still to be looked at, whether they match the selectors or not. */
 size_t scan_remaining(const scan *self);

@@ -14,6 +14,8 @@ enum {
     USUAL_OVERSHOOT = 8 * 1024, /* of a source, which ends its part with a whole object */
     LARGEST_SPARE_PART = 4 * PART_SIZE,
     FIRST_HEADER_CAPACITY = 12,
+    LARGEST_SMALL_HOLDING = 256 * 1024,
+    SMALL_HOLDINGS_FACTOR = 2,
 };
 
 static const protocol *protocol_of(const exchange *self) {
@@ -45,6 +47,8 @@ static void free_if_unowned(exchange *self) {
     if (!self->is_detached || self->is_in_handler || self->source)
         return;
     connection *owner = self->connection;
+    if (self->held_bytes > 0)
+        owner->worker->service->held_bytes -= self->held_bytes;
     list_remove(&self->link);
     list_remove(&self->chore.link);
     buffer_free(&self->received);
@@ -212,11 +216,37 @@ lw_error *exchange_read_piece(bytes *out, exchange *self) {
     return err;
 }
 
+lw_error *exchange_hold(exchange *self, size_t size) {
+    service *shared = self->connection->worker->service;
+    size_t own = self->held_bytes + size;
+    size_t most =
+        shared->limits.body_bytes * (own <= LARGEST_SMALL_HOLDING ? SMALL_HOLDINGS_FACTOR : 1);
+    size_t all = atomic_fetch_add(&shared->held_bytes, size) + size;
+    if (all <= most || all == own) {
+        self->held_bytes = own;
+        return NULL;
+    }
+    shared->held_bytes -= size;
+    exchange_add_header(self, "retry-after", "1");
+    return error_with_code(429, "TooManyRequests",
+                           "the bodies of the requests in progress take too much memory (the limit "
+                           "is %zu bytes); try again later",
+                           most);
+}
+
+/* A declared length is held at once, so that a refusal comes before the upload. */
+static lw_error *hold_body(exchange *self) {
+    size_t size = self->declared_length > 0 ? (size_t)self->declared_length : self->piece.length;
+    return size > self->held_bytes ? exchange_hold(self, size - self->held_bytes) : NULL;
+}
+
 lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most) {
     int64_t deadline_ms = clock_monotonic_ms() + body_timeout_ms(self);
     bool is_too_long = self->declared_length > 0 && (uint64_t)self->declared_length > most;
     while (!is_too_long && (self->received.length > 0 || !self->is_body_complete)) {
-        lw_error *err = await_body(self, deadline_ms - clock_monotonic_ms());
+        lw_error *err = hold_body(self);
+        if (!err)
+            err = await_body(self, deadline_ms - clock_monotonic_ms());
         if (err)
             return err;
         take_received(self);
@@ -226,7 +256,7 @@ lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most) {
         return error_with_code(413, "RequestEntityTooLarge",
                                "Request entity too large: limit is %zu", most);
     *out = (bytes){buffer_text(&self->piece), self->piece.length};
-    return NULL;
+    return hold_body(self);
 }
 
 /* The response. */

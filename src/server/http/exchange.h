@@ -38,7 +38,12 @@ const char *exchange_header(const exchange *self, const char *name);
 
 arena *exchange_arena(exchange *self);
 
-/* Suspends. The whole body; a 413 RequestEntityTooLarge if it is longer than `most`. */
+/* Counts `size` more bytes, until the exchange ends, as held on account of its body. A 429 if all
+ * requests together would hold too much, unless this one is alone. Small ones are refused last. */
+lw_error *exchange_hold(exchange *self, size_t size);
+
+/* Suspends. The whole body, which it holds; a 413 RequestEntityTooLarge if it is longer than
+ * `most`. */
 lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most);
 
 /* Suspends. The next piece of the body, valid until the next call; empty at its end. */

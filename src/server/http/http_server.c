@@ -8,6 +8,7 @@
 #include "log.h"
 #include "net/url.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <openssl/ssl.h>
 #include <pthread.h>
@@ -19,6 +20,7 @@ enum {
     ACCEPTS_PER_TURN = 32,
     REST_MS = 50, /* when no connection can be accepted */
     MOST_CONNECTIONS = 100000,
+    SPARE_DESCRIPTORS = 16, /* for a store's draft, certificates, and connections to etcd */
 };
 
 static const http_limits default_limits = {
@@ -27,6 +29,7 @@ static const http_limits default_limits = {
     .body_ms = 60000,
     .idle_ms = 90000,
     .handlers = 16384, /* each has a stack, and the kernel limits a process's mappings */
+    .body_bytes = (size_t)256 << 20,
 };
 
 typedef union socket_address {
@@ -219,8 +222,24 @@ static void start_accepting(job *start) {
     uv_poll_start(&self->poll, UV_READABLE, accept_some);
 }
 
+/* Under a low limit, an eighth is less than the process already uses. */
+static void keep_descriptors_spare(http_server *self) {
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    int lowest_free = fcntl(self->socket, F_DUPFD_CLOEXEC, 0);
+    if (lowest_free < 0)
+        return;
+    close(lowest_free);
+    rlim_t unused = files.rlim_cur - (rlim_t)lowest_free;
+    rlim_t most =
+        unused > 2 * (rlim_t)SPARE_DESCRIPTORS ? unused - SPARE_DESCRIPTORS : (unused + 1) / 2;
+    if (most < self->service.limits.connections)
+        self->service.limits.connections = most;
+}
+
 void http_server_start(http_server *self, loop *const *loops, size_t loop_count,
                        http_handler *handler, void *context) {
+    keep_descriptors_spare(self);
     self->service.handler = handler;
     self->service.context = context;
     self->workers = alloc_zeroed(loop_count, sizeof *self->workers);

@@ -20,6 +20,7 @@ typedef struct http_limits {
     int64_t idle_ms;    /* without a request; a response may take as long as it likes */
     size_t connections; /* further ones wait to be accepted */
     size_t handlers;    /* running at once; further requests get a 429 */
+    size_t body_bytes;  /* held by all requests together; see exchange_hold() */
 } http_limits;
 
 /* Binds and listens, so that a port in use is the first thing to fail. `address` is HOST:PORT. */

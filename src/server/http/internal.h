@@ -25,12 +25,13 @@ enum {
     PART_SIZE = CHANNEL_BATCH_SIZE / 2
 };
 
-/* What all workers share. Only the counter changes once they run. */
+/* What all workers share. Only the counters change once they run. */
 typedef struct service {
     http_handler *handler;
     void *context;
     http_limits limits;
     atomic_size_t running_handlers;
+    atomic_size_t held_bytes;
 } service;
 
 typedef struct worker {
@@ -130,6 +131,7 @@ struct exchange {
     int64_t declared_length; /* of the body, or -1 */
     buffer received;         /* of the body, and not yet read */
     buffer piece;            /* what the handler last read */
+    size_t held_bytes;       /* its share of the service's */
     latch *reader;
     lw_error *body_failure;
     bool is_body_complete;

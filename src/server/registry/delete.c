@@ -223,7 +223,8 @@ typedef struct sweep {
 static lw_error *delete_next(size_t index, void *context) {
     (void)index;
     sweep *self = context;
-    const char *key = record_key(scan_next(&self->targets));
+    int64_t patience = SCAN_PATIENCE;
+    const char *key = record_key(scan_next_yielding(&self->targets, &patience));
     const char *slash = strchr(key, '/');
     arena scratch = {0};
     operation op = *self->op;
@@ -246,7 +247,8 @@ lw_error *registry_delete_all(operation *op, scan targets, const json *options) 
 
     sweep self = {op, targets, options};
     size_t count = 0;
-    while (scan_next(&targets))
+    int64_t patience = SCAN_PATIENCE;
+    while (scan_next_yielding(&targets, &patience))
         count++;
     size_t width = count / OBJECTS_PER_DELETER + 1;
     return parallel_for(op->registry->options.loop, count,

@@ -30,6 +30,7 @@ typedef struct operation {
     const user *user;
     const char *manager;
     arrival arrival;
+    int64_t timeout_ms; /* if above 0: no write begins later than this after the arrival */
     bool is_dry_run;
     bool is_post; /* the name comes from the object, not from the path */
     bool is_apply;
@@ -39,6 +40,7 @@ typedef struct operation {
     /* The revisions of the store's keys that the hook `claim` has taken or relies on. The write
      * starts again if one of them changes first. */
     json *claims;
+    const json *claims_in_use; /* the keys that the object had as the hook began, once looked up */
 } operation;
 
 /* A write by the server itself, which may do anything. */

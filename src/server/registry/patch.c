@@ -12,8 +12,8 @@ typedef struct patching {
 
 /* A patch whose result makes no sense is a 422 about the patch. Takes `err`. */
 static lw_error *blame_patch(const operation *op, lw_error *err, const json *patch) {
-    if (!err)
-        return NULL;
+    if (!err || err->code == HTTP_TOO_LARGE)
+        return err;
     causes found = {op->arena};
     cause_invalid(&found, PATH_FIELD(NULL, "patch"), patch, "%s", lw_error_message(err));
     lw_error_free(err);

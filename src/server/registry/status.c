@@ -66,6 +66,8 @@ lw_error *status_bad_request(const char *format, ...) {
 }
 
 lw_error *status_as_bad_request(lw_error *err) {
+    if (err && err->code == HTTP_TOO_LARGE)
+        return err;
     lw_error *refusal = err ? status_bad_request("%s", err->message) : NULL;
     lw_error_free(err);
     return refusal;
@@ -80,6 +82,8 @@ lw_error *status_unexplained(const char *format, ...) {
 }
 
 lw_error *status_as_unexplained(lw_error *err) {
+    if (err->code == HTTP_TOO_LARGE)
+        return err;
     lw_error *refusal = status_unexplained("%s", err->message);
     lw_error_free(err);
     return refusal;

@@ -47,13 +47,13 @@ lw_error *status_conflict(subject about, const char *format, ...) LW_PRINTF(2, 3
 lw_error *status_forbidden(subject about, const char *format, ...) LW_PRINTF(2, 3);
 lw_error *status_bad_request(const char *format, ...) LW_PRINTF(1, 2);
 
-/* Takes any error and makes it a 400. NULL stays NULL. */
+/* Takes any error and makes it a 400. NULL stays NULL, and a 413 stays one. */
 lw_error *status_as_bad_request(lw_error *err);
 
 /* A 500 with no reason, which is how kube-apiserver answers some mistakes of the client. */
 lw_error *status_unexplained(const char *format, ...) LW_PRINTF(1, 2);
 
-/* Takes an error and makes it one of those. */
+/* Takes an error and makes it one of those, unless it is a 413. */
 lw_error *status_as_unexplained(lw_error *err);
 
 /* A refusal by the router, before any resource has seen the request. */

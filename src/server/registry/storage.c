@@ -160,6 +160,19 @@ static lw_error *commit(attempt *self, bytes value) {
     return NULL;
 }
 
+/* Its client has given up, and may have sent something newer since. */
+static lw_error *check_timeout(const operation *op) {
+    if (op->timeout_ms <= 0)
+        return NULL;
+    int64_t elapsed_us = clock_monotonic_us() - op->arrival.monotonic_us;
+    if (elapsed_us / MICROSECONDS_PER_MILLISECOND < op->timeout_ms)
+        return NULL;
+    return error_with_code(HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT,
+                           "Timeout: the request's timeout of %" PRId64
+                           " ms passed before \"%s\" was written",
+                           op->timeout_ms, op->name);
+}
+
 static lw_error *try_once(attempt *self, planner *decide, void *context) {
     self->read_revision = read_cache(&self->current, self);
     if (self->is_refreshed && resource_predates(self->op->resource, self->read_revision))
@@ -182,7 +195,7 @@ static lw_error *try_once(attempt *self, planner *decide, void *context) {
     }
     if (err || self->plan.step == PLAN_KEEP || self->op->is_dry_run)
         err = confirm(self, err);
-    else
+    else if (!(err = check_timeout(self->op)))
         err = commit(self, buffer_bytes(&written.value));
     preview_close(&written);
     return err;
@@ -200,6 +213,8 @@ lw_error *storage_change(outcome *out, operation *op, planner *decide, void *con
         last = (attempt){op, key, store_key};
         err = try_once(&last, decide, context);
     }
+    if (last.has_committed) /* what follows from a write must not be left undone */
+        op->timeout_ms = 0;
     if (op->resource->rules->release)
         op->resource->rules->release(op, last.current);
     key_lock_release(&lock);

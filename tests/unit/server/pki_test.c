@@ -7,6 +7,7 @@
 
 #include <openssl/x509v3.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,6 +98,25 @@ TEST(the_serving_certificate_follows_the_hosts) {
     assert_error(pki_open(&self, NULL, TEXT_LIST("a,DNS:b"), START), LW_ERROR_BAD_INPUT, "a,DNS:b");
 }
 
+TEST(a_renewal_without_descriptors_changes_nothing_and_is_made_up_for) {
+    const int64_t later = START + (DAY * 365 * 20);
+    pki *self = NULL;
+    assert_ok(pki_open(&self, folder, NULL, START));
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max});
+    bool changed = false;
+    lw_error *err = pki_renew(&changed, self, later);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_error(err, LW_ERROR_SYSTEM, "Too many open files");
+    assert_false(changed);
+    assert_true(serves("localhost", START));
+
+    assert_ok(pki_renew(&changed, self, later));
+    assert_true(serves("localhost", later));
+    pki_close(self);
+}
+
 TEST(nothing_expires_in_twenty_years) {
     pki *self = NULL;
     assert_ok(pki_open(&self, folder, NULL, START));
@@ -168,6 +188,7 @@ TEST(a_damaged_file_is_refused_by_name) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(the_serving_certificate_follows_the_hosts),
+        IN_FOLDER(a_renewal_without_descriptors_changes_nothing_and_is_made_up_for),
         IN_FOLDER(nothing_expires_in_twenty_years),
         IN_FOLDER(a_long_sleep_or_a_wrong_clock_is_mended_at_the_start),
         IN_FOLDER(a_start_that_was_cut_short_is_completed),

@@ -250,12 +250,10 @@ static void check_beside_another_task(void *argument) {
 
 TEST(a_long_check_lets_the_rest_of_its_loop_run) {
     arena arena = {0};
-    json *names = json_new_array(&arena);
+    json *paths = json_new_array(&arena); /* patterns, which no index helps with */
     for (int i = 0; i < LONG_LIST; i++)
-        json_append(names, json_new_text(&arena, arena_printf(&arena, "name-%d", i)));
-    const json *rules = json_build(
-        &arena, "[{verbs: ['get'], apiGroups: [''], resources: ['secrets'], resourceNames: %j}]",
-        names);
+        json_append(paths, json_new_text(&arena, arena_printf(&arena, "/%d/*", i)));
+    const json *rules = json_build(&arena, "[{verbs: ['get'], nonResourceURLs: %j}]", paths);
 
     long_check check = {rules_from_json(&arena, rules)};
     loop *only = NULL;

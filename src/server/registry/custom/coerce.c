@@ -1,11 +1,12 @@
 #include "registry/custom/coerce.h"
 
+#include "registry/status.h"
 #include "schema/builtin.h"
 
 enum {
     MOST_UNKNOWN_FIELDS = 100,
     /* Many items times a large default could fill the memory. No such object can be stored. */
-    MOST_BYTES_OF_DEFAULTS = 128 * 1024 * 1024,
+    MOST_BYTES_OF_DEFAULTS = 4 * 1024 * 1024,
 };
 
 static const char *path_to_text(arena *arena, const field_path *path) {
@@ -121,18 +122,26 @@ lw_error *coerce_metadata(const structural *node, json *value, bool is_resource,
 
 typedef struct filler {
     arena *arena;
-    size_t largest_arena;
-    bool has_filled;
+    size_t added; /* to the object's JSON, at least */
 } filler;
 
+static size_t least_size(const json *value) {
+    size_t size = 2 + strlen(json_text(value)); /* with its quotes, brackets or comma */
+    JSON_EACH_MEMBER(member, value)
+        size += strlen(member->key) + strlen("\"\":") + least_size(member->value);
+    JSON_EACH_ITEM(item, value)
+        size += least_size(item);
+    return size;
+}
+
 static json *default_of(filler *self, const structural *node) {
-    self->has_filled = true;
+    self->added += least_size(node->default_value);
     return json_clone(self->arena, node->default_value);
 }
 
 /* Returns what is to stand in the place of `value`. */
 static json *fill(filler *self, const structural *node, json *value) {
-    if (!node || self->arena->size > self->largest_arena)
+    if (!node || self->added > MOST_BYTES_OF_DEFAULTS)
         return value;
     if (node->default_value && is_forbidden_null(node, value))
         value = default_of(self, node);
@@ -141,8 +150,10 @@ static json *fill(filler *self, const structural *node, json *value) {
 
     for (size_t i = 0; json_is(value, JSON_OBJECT) && i < node->defaulted_count; i++) {
         const property *each = &node->defaulted[i];
-        if (!json_get(value, each->name))
-            json_set(value, each->name, default_of(self, each->node));
+        if (json_get(value, each->name))
+            continue;
+        self->added += strlen(each->name) + strlen("\"\":");
+        json_set(value, each->name, default_of(self, each->node));
     }
     JSON_EACH_MEMBER(member, value)
         member->value = fill(self, structural_member(node, member->key), member->value);
@@ -152,7 +163,17 @@ static json *fill(filler *self, const structural *node, json *value) {
 }
 
 bool coerce_defaults(const structural *node, json *value) {
-    filler self = {value->arena, value->arena->size + MOST_BYTES_OF_DEFAULTS};
+    filler self = {value->arena};
     fill(&self, node, value);
-    return self.has_filled;
+    return self.added > 0;
+}
+
+lw_error *coerce_all_defaults(const structural *node, json *value) {
+    filler self = {value->arena};
+    fill(&self, node, value);
+    if (self.added <= MOST_BYTES_OF_DEFAULTS)
+        return NULL;
+    return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
+                           "the schema's defaults would add more than %d bytes to the object",
+                           MOST_BYTES_OF_DEFAULTS);
 }

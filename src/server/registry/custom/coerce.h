@@ -14,3 +14,7 @@ lw_error *coerce_metadata(const structural *node, json *value, bool is_resource,
 
 /* Returns whether it filled in any. */
 bool coerce_defaults(const structural *node, json *value);
+
+/* For a write: a 413 where coerce_defaults() would stop short, since no such object can be stored.
+ */
+lw_error *coerce_all_defaults(const structural *node, json *value);

@@ -19,15 +19,14 @@ static lw_error *normalize(const resource *self, json *object, json *unknown) {
     if (err)
         return err;
     coerce_prune(root, object, true, unknown);
-    coerce_defaults(root, object);
-    return NULL;
+    return coerce_all_defaults(root, object);
 }
 
 /* The reference validates before it prunes here, so a null that is not allowed is refused. */
 static lw_error *normalize_applied(const resource *self, json *object) {
     const structural *root = custom_version_of(self)->schema;
-    coerce_defaults(root, object);
-    return coerce_metadata(root, object, true, NULL);
+    lw_error *err = coerce_all_defaults(root, object);
+    return err ? err : coerce_metadata(root, object, true, NULL);
 }
 
 /* Conversion between versions only prunes. The defaults are those of the storage version. */

@@ -24,6 +24,9 @@ typedef struct pool {
     uint32_t low;
     const char *(*spell)(arena *arena, uint32_t value);
     json *taken; /* the claims, once guessing has failed; otherwise NULL */
+    /* From then on one walk through the pool serves all of a Service's values. */
+    uint32_t start;
+    uint32_t passed;
 } pool;
 
 lw_error *service_check_network(const char *text) {
@@ -87,14 +90,17 @@ static lw_error *claim_any(const char **out, operation *op, pool *from, const ch
     uint32_t high = from->size - from->low;
     lw_error *err = NULL;
     *out = NULL;
-    for (int tries = 0; tries < MOST_GUESSES && !err && !*out; tries++)
+    for (int tries = 0; tries < MOST_GUESSES && !from->taken && !err && !*out; tries++)
         err = claim_at(out, op, from, from->low + random_index(op, high));
-    if (!err && !*out && !from->taken)
+    if (!err && !*out && !from->taken) {
         err = claims_list(&from->taken, op->registry, op->arena, from->prefix);
+        from->start = random_index(op, high);
+    }
 
-    uint32_t start = random_index(op, high);
-    for (uint32_t i = 0; i < from->size && !err && !*out; i++)
-        err = claim_at(out, op, from, i < high ? from->low + (start + i) % high : i - high);
+    while (from->passed < from->size && !err && !*out) {
+        uint32_t i = from->passed++;
+        err = claim_at(out, op, from, i < high ? from->low + (from->start + i) % high : i - high);
+    }
     if (err || *out)
         return err;
     return error_with_code(HTTP_INTERNAL_ERROR, "InternalError",
@@ -224,6 +230,7 @@ lw_error *service_claim(operation *op, json *service, const json *old) {
     if (op->claims) /* of an attempt that came to nothing */
         service_release(op, NULL);
     op->claims = json_new_object(op->arena);
+    op->claims_in_use = NULL;
 
     pool ports = {PORT_PREFIX, FIRST_NODE_PORT, NODE_PORT_COUNT, LOW_NODE_PORTS, port_text};
     lw_error *err = NULL;

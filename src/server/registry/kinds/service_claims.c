@@ -139,9 +139,9 @@ lw_error *claim_try(bool *is_won, operation *op, const char *key) {
     }
 
     /* One in our name that the Service does not use is new, or left over from a failed write. */
-    *is_won =
-        !err && (!state.revision ||
-                 (state.is_ours && !json_get(claims_of(op->arena, current_service(op)), key)));
+    if (state.is_ours && !op->claims_in_use)
+        op->claims_in_use = claims_of(op->arena, current_service(op));
+    *is_won = !err && (!state.revision || (state.is_ours && !json_get(op->claims_in_use, key)));
     if (*is_won)
         json_set_integer(op->claims, key, state.revision);
     return err;
