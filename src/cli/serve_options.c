@@ -16,6 +16,7 @@
     "memory and on a free port unless told otherwise."
 
 enum {
+    COMMAND_ETCD_PATIENCE_MS = 15 * 1000,
     NODES_OF_UP = 3
 };
 
@@ -130,6 +131,8 @@ static void fill_defaults(serve_options *options) {
         server->is_in_memory = true;
     if (!server->data_folder && !server->is_in_memory && !options->command)
         server->data_folder = DEFAULT_DATA_FOLDER;
+    if (options->command) /* a script would rather fail than hang */
+        server->etcd_patience_ms = COMMAND_ETCD_PATIENCE_MS;
     if (!server->address)
         server->address = options->command ? ANY_FREE_PORT : DEFAULT_ADDRESS;
 

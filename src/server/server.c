@@ -338,10 +338,12 @@ static bool is_worth_retrying(const lw_error *err) {
 }
 
 static lw_error *await_etcd(server *self) {
+    int64_t patience_ms = self->options.etcd_patience_ms;
+    int64_t deadline_ms = patience_ms ? clock_monotonic_ms() + patience_ms : INT64_MAX;
     while (!self->is_ready) {
         lw_error *err = open_objects(self);
         self->is_ready = !err;
-        if (!is_worth_retrying(err))
+        if (!is_worth_retrying(err) || clock_monotonic_ms() > deadline_ms)
             return err;
         log_debug("waiting for etcd", LOG_CAUSE(err));
         lw_error_free(err);

@@ -45,12 +45,13 @@ typedef struct server_options {
     int64_t chaos_seed;
     const char *chaos_agent; /* may be NULL */
 
+    int64_t etcd_patience_ms; /* at the start; 0 is for ever */
     /* Asked now and then while the server waits for etcd. May be NULL. */
     bool (*should_stop)(void);
 } server_options;
 
-/* Requests are being served once it returns. It waits for etcd for as long as that takes, or
- * until told to stop, which is LW_ERROR_CANCELED. */
+/* Requests are being served once it returns. Being told to stop while it waits for etcd is
+ * LW_ERROR_CANCELED. */
 lw_error *server_start(server **out, const server_options *options);
 
 /* The text of a kubeconfig for the clients of this process, which are the user system:listwatch. */

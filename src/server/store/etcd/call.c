@@ -42,7 +42,9 @@ static void start(job *work) {
 static void abandon(job *work) {
     attempt *self = CONTAINER_OF(work, attempt, abandon);
     grpc_cancel(&self->call, "it did not answer in time");
-    if (self->call.status == GRPC_UNAVAILABLE && self->connection == self->link->connections)
+    bool blames_member = self->call.status == GRPC_UNAVAILABLE &&
+                         !text_equal(self->call.cause, "etcdserver: leader changed");
+    if (blames_member && self->connection == self->link->connections)
         etcd_link_move_on(self->link, self->call.cause);
     latch_open(&self->abandoned);
 }
