@@ -330,10 +330,17 @@ def test_checking_too_little_is_no_pass(verify_through, liar, complaint):
 
 
 def test_a_cluster_is_linearizable(cluster, namespace):
-    flags = ("-namespace", namespace, "-duration=3s", "-rate=200")
-    check = run(go_program("tests/go/linearizable"), *flags, cluster.kubeconfig)
+    path = f"/api/v1/namespaces/{namespace}/configmaps"
+    flags = ("-namespace", namespace, "-duration=5m", "-rate=200")
+    linearizable = go_program("tests/go/linearizable")
+    with (
+        cluster.api.watch(path) as watch,
+        Process(linearizable, *flags, cluster.kubeconfig) as check,
+    ):
+        watch.take(150)
+        assert check.stop() == 0, check.stdout
     assert check.stdout.startswith("Linearizable: ")
-    assert cluster.api.get(f"/api/v1/namespaces/{namespace}/configmaps")["items"] == []
+    assert cluster.api.get(path)["items"] == []
 
 
 @pytest.mark.parametrize(

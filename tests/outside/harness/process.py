@@ -15,10 +15,19 @@ from .wait import PATIENCE, wait_until
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+: runtime error: ")
 
+_held_ports: list[socket.socket] = []
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as held:
-        return int(held.getsockname()[1])
+    """It stays bound, so the kernel gives it to nobody else, even while its server is down.
+
+    A server with SO_REUSEADDR can listen on it, and until one does, connections are refused.
+    """
+    held = socket.socket()
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    held.bind(("127.0.0.1", 0))
+    _held_ports.append(held)
+    return int(held.getsockname()[1])
 
 
 def _environment(extra: Mapping[str, object] | None) -> dict[str, str]:

@@ -14,6 +14,7 @@ from .cable import Cable, Cut
 from .disk import Disk
 from .disk_model import Luck
 from .etcd import Etcd, EtcdCluster
+from .process import free_port
 from .server import Listwatch
 
 # A small ring and a short history, so that watchers read the store and meet compaction.
@@ -75,7 +76,9 @@ def _faults_of_server(server: Listwatch, name: str, seconds: float) -> list[Faul
 def embedded_rig(folder: Path, seed: int, cuts_power: bool = False) -> Iterator[Rig]:
     """One server. Power cuts need a build that has the tests' drivers."""
     disk = Disk(folder / "disk") if cuts_power else None
-    with (disk.server if disk else Listwatch)(folder / "server", *SERVER_FLAGS) as server:
+    server = (disk.server if disk else Listwatch)(folder / "server", *SERVER_FLAGS)
+    server.port = free_port()
+    with server:
         luck = random.Random(seed)
 
         def cut_power(disk: Disk) -> None:
@@ -168,8 +171,9 @@ def etcd_rig(folder: Path) -> Iterator[Rig]:
             members = cluster.members[index:] + cluster.members[:index]
             cables = [stack.enter_context(contextlib.closing(Cable(each.port))) for each in members]
             urls = ",".join(cable.url for cable in cables)
-            server = stack.enter_context(Listwatch(folder / name, "--etcd", urls, *SERVER_FLAGS))
-            rig.servers.append(server)
+            server = Listwatch(folder / name, "--etcd", urls, *SERVER_FLAGS)
+            server.port = free_port()
+            rig.servers.append(stack.enter_context(server))
             rig.faults += _faults_of_server(server, name, 2) + [
                 Fault("cut off a replica", name, partial(_cut, cables, Cut.CLOSED), 8),
                 Fault("silence a replica", name, partial(_cut, cables, Cut.SILENT), 8),
