@@ -25,6 +25,7 @@ if(LISTWATCH_SERVER)
   install(FILES packaging/completions/listwatch.zsh RENAME _listwatch
           DESTINATION ${share}/zsh/site-functions)
   install(FILES packaging/completions/listwatch.fish DESTINATION ${share}/fish/vendor_completions.d)
+  install(FILES packaging/listwatch.service DESTINATION lib/systemd/system)
   if(NOT CMAKE_CROSSCOMPILING) # the page is made from the program's own help
     install(CODE "set(man_page \"${PROJECT_SOURCE_DIR}/packaging/man-page\")
                   execute_process(COMMAND \${man_page} \"$<TARGET_FILE:listwatch_program>\"

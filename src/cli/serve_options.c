@@ -1,6 +1,7 @@
 #include "serve_options.h"
 
 #include "commands.h"
+#include "etcd_flags.h"
 #include "log_flags.h"
 #include "net/url.h"
 #include "supervise.h"
@@ -63,17 +64,7 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
          .text = &server->authority_folder},
         {"in-memory", 0, NULL, "keep no objects; without --data-dir, keep nothing",
          .on = &server->is_in_memory},
-        {"etcd", 0, "URL,...", "keep objects in etcd, which other replicas may share",
-         .text = &server->etcd.urls},
-        {"etcd-ca", 0, "FILE", "the authorities that vouch for etcd (the system's)",
-         .text = &server->etcd.authority_path},
-        {"etcd-cert", 0, "FILE", "a client certificate for etcd",
-         .text = &server->etcd.certificate_path},
-        {"etcd-key", 0, "FILE", "its key", .text = &server->etcd.key_path},
-        {"etcd-prefix", 0, "PREFIX", "how the keys in etcd begin (" ETCD_DEFAULT_PREFIX ")",
-         .text = &server->etcd.prefix},
-        {"etcd-allow-plain-text", 0, NULL, "allow an http:// URL beyond loopback",
-         .on = &server->etcd.allows_plain_text},
+        ETCD_FLAGS(&server->etcd, "keep objects in etcd, which other replicas may share"),
         {"listen", 0, "HOST:PORT", "port 0 picks a free one (" DEFAULT_ADDRESS ")",
          .text = &server->address},
         {"write-kubeconfig", 0, "FILE",
@@ -144,18 +135,15 @@ static void fill_defaults(serve_options *options) {
 
 static lw_error *check_store(const server_options *server) {
     const etcd_options *etcd = &server->etcd;
-    if (!etcd->urls && (etcd->authority_path || etcd->certificate_path || etcd->key_path ||
-                        etcd->prefix || etcd->allows_plain_text))
-        return lw_error_new(LW_ERROR_BAD_INPUT, "the flags that begin with --etcd- need --etcd");
     if (!etcd->urls)
-        return NULL;
+        return etcd_flags_check(etcd);
     if (server->is_in_memory)
         return lw_error_new(LW_ERROR_BAD_INPUT, "--etcd cannot go with --in-memory");
     if (server->history_bytes != server_defaults.history_bytes && server->history_bytes != 0)
         return lw_error_new(
             LW_ERROR_BAD_INPUT,
             "--history-size cannot go with --etcd, which is compacted by age alone");
-    return etcd_check_options(etcd);
+    return etcd_flags_check(etcd);
 }
 
 static lw_error *check_options(const serve_options *options) {

@@ -1,8 +1,9 @@
-/* listwatch store: shows and maintains the embedded store. */
+/* listwatch store: shows and maintains the store. */
 #include "base64.h"
 #include "cluster.h"
 #include "commands.h"
 #include "errors.h"
+#include "etcd_flags.h"
 #include "file.h"
 #include "net/url.h"
 #include "store_print.h"
@@ -17,8 +18,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MOST_OWN_FLAGS = 3
+};
+
 typedef struct invocation {
-    const char *data_dir;
+    store_place place;
     const char *output;
     int64_t revision;
     bool is_forced;
@@ -169,15 +174,9 @@ static lw_error *map_backup(bytes *out, const char *path) {
 
 static lw_error *restore_from(invocation *self, bytes backup) {
     json *status = NULL;
-    lw_error *err = store_target_open(&self->target, self->data_dir, true);
+    lw_error *err = store_target_open(&self->target, &self->place, true);
     if (!err)
-        err = store_target_ask(&status, &self->arena, self->target, "status", "");
-    int64_t keys = json_integer_at(status, "keys", 0);
-    if (!err && keys > 0 && !self->is_forced)
-        return lw_error_new(LW_ERROR_CONFLICT,
-                            "the store holds %" PRId64 " keys; add --force to replace them", keys);
-    if (!err)
-        err = store_target_restore(&status, &self->arena, self->target, backup);
+        err = store_target_restore(&status, &self->arena, self->target, backup, self->is_forced);
     if (!err)
         printf("Restored %" PRId64 " keys. The store is at revision %" PRId64 ".\n",
                json_integer_at(status, "keys", 0), json_integer_at(status, "revision", 0));
@@ -220,19 +219,29 @@ static int check_flags(const invocation *self, const subcommand *chosen, const c
     if (self->output && !wants(self, "json") &&
         !(wants(self, "wide") && strstr(chosen->formats, "wide")))
         return usage_error(command, "-o takes %s, not \"%s\"", chosen->formats, self->output);
-    if (self->data_dir && !*self->data_dir)
+    if (self->place.data_dir && !*self->place.data_dir)
         return usage_error(command, "--data-dir is empty");
-    for (const flag *each = cluster_flags; self->data_dir && each->name; each++) {
+    const char *place = self->place.etcd.urls ? "etcd" : NULL;
+    if (place && self->place.data_dir)
+        return usage_error(command, "give --data-dir or --etcd, not both");
+    if (self->place.data_dir)
+        place = "data-dir";
+    for (const flag *each = cluster_flags; place && each->name; each++) {
         if (each->text && *each->text)
-            return usage_error(command, "give --data-dir or --%s, not both", each->name);
+            return usage_error(command, "give --%s or --%s, not both", place, each->name);
     }
-    return FLAGS_PARSED;
+    return usage_status_of(command, etcd_flags_check(&self->place.etcd));
 }
 
 static int parse(invocation *self, const subcommand *chosen, int argc, char **argv) {
-    flag flags[5] = {{"data-dir", 0, "DIR", "a server's data folder, whether it runs or not",
-                      .text = &self->data_dir}};
-    flag *next = &flags[1];
+    const flag place_flags[] = {
+        {"data-dir", 0, "DIR", "a server's data folder, whether it runs or not",
+         .text = &self->place.data_dir},
+        ETCD_FLAGS(&self->place.etcd, "an etcd that holds the store, whether servers run or not"),
+    };
+    flag flags[COUNT_OF(place_flags) + MOST_OWN_FLAGS + 1] = {0};
+    memcpy(flags, place_flags, sizeof place_flags);
+    flag *next = &flags[COUNT_OF(place_flags)];
     if (chosen->formats)
         *next++ = (flag){"output", 'o', "FORMAT", chosen->formats, .text = &self->output};
     if (chosen->revision_help)
@@ -258,7 +267,7 @@ static int parse(invocation *self, const subcommand *chosen, int argc, char **ar
 
 static lw_error *run(invocation *self, const subcommand *chosen) {
     lw_error *err =
-        chosen->replaces_store ? NULL : store_target_open(&self->target, self->data_dir, false);
+        chosen->replaces_store ? NULL : store_target_open(&self->target, &self->place, false);
     if (!err)
         err = chosen->run(self);
     if (!err && (fflush(stdout) != 0 || ferror(stdout)))
@@ -268,10 +277,11 @@ static lw_error *run(invocation *self, const subcommand *chosen) {
 }
 
 static int print_subcommands(FILE *to, int status) {
-    fputs("Usage: listwatch store COMMAND [FLAGS]\n\n"
-          "Shows and maintains the store of the current cluster's server, or the one in\n"
-          "--data-dir DIR.\n\nCommands:\n",
-          to);
+    fputs(
+        "Usage: listwatch store COMMAND [FLAGS]\n\n"
+        "Shows and maintains the store of the current cluster's server, or the one in\n"
+        "--data-dir DIR or --etcd URL. A backup of either kind restores to either.\n\nCommands:\n",
+        to);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
         const subcommand *each = &subcommands[i];
         fprintf(to, "  %-8s%-10s%s\n", each->name, each->argument ? each->argument : "",

@@ -4,10 +4,13 @@
 #include "cluster.h"
 #include "errors.h"
 #include "file.h"
+#include "log.h"
+#include "progress.h"
 #include "server.h"
 #include "store/admin.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <listwatch/rest.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,6 +21,7 @@ enum {
     DATA_DIR_MODE = 0700,
     NOT_FOUND = 404,
     MOST_ANSWER_BYTES = 128 << 20,
+    PIECE_BYTES = 256 << 10,
 };
 
 /* One of the two is set. */
@@ -25,6 +29,10 @@ struct store_target {
     store *store;
     lw_client *client;
 };
+
+static bool is_etcd(const store_target *self) {
+    return self->store && store_is_etcd(self->store);
+}
 
 /* Through a server */
 
@@ -77,20 +85,20 @@ static lw_error *check_server(lw_client *client) {
                         lw_client_server(client));
 }
 
-static lw_error *save_piece(int64_t *total, int descriptor, bytes piece) {
-    *total += (int64_t)piece.length;
+static lw_error *save_piece(progress *saved, int descriptor, bytes piece) {
+    progress_add(saved, (int64_t)piece.length);
     int failure = file_write_all(descriptor, piece);
     return failure ? error_from_errno(failure, "cannot write the backup") : NULL;
 }
 
-static lw_error *download_backup(int64_t *total, lw_client *client, int descriptor) {
+static lw_error *download_backup(progress *saved, lw_client *client, int descriptor) {
     lw_response *response = NULL;
     lw_error *err = lw_rest(&response, NULL, client, "GET", ROUTE "backup", NULL);
     for (bool is_at_end = false; !err && !is_at_end;) {
         bytes piece = {0};
         err = lw_response_read(&piece.data, &piece.length, NULL, response);
         if (!err)
-            err = save_piece(total, descriptor, piece);
+            err = save_piece(saved, descriptor, piece);
         is_at_end = piece.length == 0;
     }
     lw_response_free(response);
@@ -99,25 +107,53 @@ static lw_error *download_backup(int64_t *total, lw_client *client, int descript
 
 /* In a folder */
 
-static lw_error *copy_backup(int64_t *total, store *store, int descriptor) {
-    embedded_backup *backup = NULL;
+static lw_error *copy_backup(progress *saved, store *store, int descriptor) {
+    store_backup backup;
     buffer piece = {0};
-    lw_error *err = embedded_backup_start(&backup, store);
+    lw_error *err = store_backup_start(&backup, store);
     for (bool is_last = false; !err && !is_last; piece.length = 0) {
-        err = embedded_backup_next(&piece, &is_last, backup);
+        err = store_backup_next(&piece, &is_last, &backup);
         if (!err)
-            err = save_piece(total, descriptor, buffer_bytes(&piece));
+            err = save_piece(saved, descriptor, buffer_bytes(&piece));
     }
     buffer_free(&piece);
-    embedded_backup_end(backup);
+    store_backup_end(&backup);
     return err;
 }
 
-static lw_error *read_body(bytes *out, void *context) {
-    bytes *rest = context;
-    *out = *rest;
-    *rest = (bytes){0};
+typedef struct upload {
+    bytes whole;
+    progress progress;
+} upload;
+
+static lw_error *read_upload(bytes *out, void *context) {
+    upload *self = context;
+    size_t done = (size_t)self->progress.done_bytes;
+    size_t left = self->whole.length - done;
+    *out = (bytes){self->whole.data + done, left < PIECE_BYTES ? left : PIECE_BYTES};
+    progress_add(&self->progress, (int64_t)out->length);
     return NULL;
+}
+
+static backup_source rewind_upload(void *context, const char *phase) {
+    upload *self = context;
+    progress_end(&self->progress);
+    self->progress = progress_begin(phase, (int64_t)self->whole.length, false);
+    return (backup_source){read_upload, self};
+}
+
+static lw_error *restore_etcd(store *store, bytes backup, bool is_forced) {
+    upload body = {backup};
+    lw_error *err = etcd_restore(store, &(etcd_restore_options){rewind_upload, &body, is_forced});
+    progress_end(&body.progress);
+    return err;
+}
+
+static lw_error *open_etcd(store_target *self, etcd_options options) {
+    log_configure(LOG_LEVEL_WARN, LOG_FORMAT_TEXT); /* it tells of what a backup leaves out */
+    if (!options.prefix)
+        options.prefix = ETCD_DEFAULT_PREFIX;
+    return etcd_open(&self->store, &options);
 }
 
 static lw_error *make_data_dir(arena *arena, const char *path) {
@@ -149,11 +185,16 @@ static lw_error *open_folder(store_target *self, arena *arena, const char *data_
 
 /* Either way */
 
-lw_error *store_target_open(store_target **out, const char *data_dir, bool may_create) {
+lw_error *store_target_open(store_target **out, const store_place *place, bool may_create) {
     store_target *self = ALLOC(store_target);
     arena arena = {0};
-    lw_error *err =
-        data_dir ? open_folder(self, &arena, data_dir, may_create) : cluster_connect(&self->client);
+    lw_error *err = NULL;
+    if (place->etcd.urls)
+        err = open_etcd(self, place->etcd);
+    else if (place->data_dir)
+        err = open_folder(self, &arena, place->data_dir, may_create);
+    else
+        err = cluster_connect(&self->client);
     if (!err && self->client)
         err = check_server(self->client);
     arena_free(&arena);
@@ -175,8 +216,13 @@ static lw_error *ask(json **out, arena *arena, store_target *self, const char *a
                      const char *query, bytes body) {
     if (self->client)
         return ask_server(out, arena, self->client, action, query, body);
-    return store_admin_run(out, arena, self->store, action, query,
-                           (backup_source){read_body, &body});
+    upload source = {body, progress_begin("Restoring", (int64_t)body.length, true)};
+    lw_error *err = store_admin_check(self->store, action);
+    if (!err)
+        err = store_admin_run(out, arena, self->store, action, query,
+                              (backup_source){read_upload, &source});
+    progress_end(&source.progress);
+    return err;
 }
 
 lw_error *store_target_ask(json **out, arena *arena, store_target *self, const char *action,
@@ -185,11 +231,26 @@ lw_error *store_target_ask(json **out, arena *arena, store_target *self, const c
 }
 
 lw_error *store_target_backup(int64_t *out, store_target *self, int descriptor) {
-    *out = 0;
-    return self->client ? download_backup(out, self->client, descriptor)
-                        : copy_backup(out, self->store, descriptor);
+    progress saved = progress_begin("Saving", 0, !is_etcd(self));
+    lw_error *err = self->client ? download_backup(&saved, self->client, descriptor)
+                                 : copy_backup(&saved, self->store, descriptor);
+    progress_end(&saved);
+    *out = saved.done_bytes;
+    return err;
 }
 
-lw_error *store_target_restore(json **out, arena *arena, store_target *self, bytes backup) {
+lw_error *store_target_restore(json **out, arena *arena, store_target *self, bytes backup,
+                               bool is_forced) {
+    lw_error *err = is_etcd(self) ? restore_etcd(self->store, backup, is_forced) : NULL;
+    if (!err)
+        err = store_target_ask(out, arena, self, "status", "");
+    if (err || is_etcd(self))
+        return err;
+    if (json_has(*out, "etcd")) /* its server says why not, and need not be sent the backup */
+        return ask(out, arena, self, "restore", "", (bytes){0});
+    int64_t keys = json_integer_at(*out, "keys", 0);
+    if (keys > 0 && !is_forced)
+        return lw_error_new(LW_ERROR_CONFLICT,
+                            "the store holds %" PRId64 " keys; add --force to replace them", keys);
     return ask(out, arena, self, "restore", "force=true", backup);
 }

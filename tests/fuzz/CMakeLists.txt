@@ -10,7 +10,9 @@ foreach(name core/alloc core/arena core/base64 core/buffer core/clock core/error
         core/hash_map core/names core/quantity core/text core/net/http1 core/net/url
         server/api/continue_token server/registry/status client/options client/object/convert
         client/object/pack client/object/read client/rest/page client/rest/response
-        client/rest/route client/rest/stream client/rest/watch)
+        client/rest/route client/rest/stream client/rest/watch core/log server/store/store
+        server/store/etcd/beta_definition server/store/etcd/follower server/store/etcd/grpc_inbox
+        server/store/etcd/keys server/store/etcd/messages server/store/etcd/value)
   list(APPEND parsers ${src}/${name}.c)
 endforeach()
 
@@ -18,7 +20,7 @@ add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${parsers})
 set_target_properties(fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include ${src}/core ${src}/server
                            ${src}/client ../unit/core)
-target_link_libraries(fuzzed PUBLIC Threads::Threads PkgConfig::jansson PkgConfig::yaml m)
+target_link_libraries(fuzzed PUBLIC Threads::Threads PkgConfig::jansson PkgConfig::yaml ZLIB::ZLIB m)
 
 # Without coverage, which would reward the fuzzer for exploring the checks.
 add_library(fuzz_support STATIC EXCLUDE_FROM_ALL support.c mutate.c ../unit/core/json_oracle.c)

@@ -21,6 +21,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="compare the reference with a second reference, to show that rows are repeatable",
     )
+    parser.addoption(
+        "--on-etcd",
+        action="store_true",
+        help="put `server` and every differential row on etcd, not only the usual share of rows",
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,9 +63,10 @@ def start_server(tmp_path):
 
 
 @pytest.fixture
-def server(start_server):
+def server(request):
     """A listwatch of this test's own."""
-    return start_server()
+    flags = request.getfixturevalue("etcd_flags") if request.config.getoption("--on-etcd") else []
+    return request.getfixturevalue("start_server")(*flags)
 
 
 @pytest.fixture

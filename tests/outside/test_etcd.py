@@ -154,10 +154,10 @@ def test_the_store_routes_work_or_refuse_by_name(etcd, start_server):
     server.compact()
     assert etcd.contents("compact_rev_key") == {"compact_rev_key": b"%d" % status["revision"]}
     assert metric(server, "listwatch_store_compacted_revision") == status["revision"]
-    for method, action in [("GET", "backup"), ("POST", "restore"), ("POST", "defrag")]:
-        answer = server.api.request(method, f"{STORE}/{action}")
+    for action, advice in [("restore", "restore --etcd"), ("defrag", "etcdctl defrag")]:
+        answer = server.api.request("POST", f"{STORE}/{action}")
         assert answer.status == 400
-        assert answer.json["message"].startswith(f"{action} is for the embedded store")
+        assert advice in answer.json["message"]
 
 
 def test_an_old_etcd_works_with_a_warning(tmp_path):

@@ -182,4 +182,5 @@ def test_the_packages_hold_program_and_library(tmp_path):
     for listing in listings:
         for part in ("bin/listwatch", "liblistwatch.so.0", "listwatch.pc", "man1/listwatch.1"):
             assert part in listing
+        assert "lib/systemd/system/listwatch.service" in listing
     assert "libssl" in run("dpkg-deb", "--field", deb, "Depends").stdout

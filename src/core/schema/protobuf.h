@@ -15,12 +15,24 @@
 void protobuf_encode_message(buffer *out, const schema *type, const json *value);
 lw_error *protobuf_decode_message(json **out, arena *arena, const schema *type, bytes message);
 
+/* Appends to the array `unknown` the place and number of each field that is skipped: spec.#42. */
+lw_error *protobuf_decode_noting_unknown(json **out, arena *arena, const schema *type,
+                                         bytes message, json *unknown);
+
 /* Whole objects, as HTTP bodies and etcd hold them: "k8s\0" and an envelope that names the kind. */
 
 /* False for custom kinds, and for Table. */
 bool protobuf_supports(const char *api_version, const char *kind);
 
 bool protobuf_has_envelope(bytes data);
+
+typedef struct protobuf_envelope {
+    const char *api_version; /* these two are "" if it gives none */
+    const char *kind;
+    bytes message; /* within the data */
+} protobuf_envelope;
+
+lw_error *protobuf_open_envelope(protobuf_envelope *out, arena *arena, bytes data);
 
 /* Goes by the object's own apiVersion and kind, and fails unless they are supported. */
 lw_error *protobuf_encode(buffer *out, const json *object);

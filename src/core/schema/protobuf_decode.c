@@ -25,6 +25,7 @@ typedef struct decoder {
     arena *arena;
     size_t depth; /* of the arrays and objects that are open */
     lw_error *error;
+    json *unknown; /* may be NULL */
 } decoder;
 
 static json *read_value(decoder *self, const schema *type, const wire_field *field,
@@ -215,6 +216,16 @@ static uint32_t step_number(const schema_field *fields, const int16_t *step) {
     return *step >= 0 ? fields[*step].number : (uint32_t)SCHEMA_WIRE_NEST(*step);
 }
 
+static void note_unknown(decoder *self, const field_path *path, uint32_t number) {
+    if (!self->unknown)
+        return;
+    buffer place = {0};
+    field_path_write(&place, path);
+    buffer_printf(&place, "%s#%u", path ? "." : "", number);
+    json_append(self->unknown, new_text(self, buffer_bytes(&place)));
+    buffer_free(&place);
+}
+
 /* Fields nearly always come in the order of the steps, so each search goes on from the last. */
 static bool read_steps(decoder *self, json **values, const schema_field *fields,
                        const int16_t *steps, bytes message, const field_path *path) {
@@ -227,8 +238,10 @@ static bool read_steps(decoder *self, json **values, const schema_field *fields,
             step = steps;
         while (*step != SCHEMA_WIRE_END && step_number(fields, step) < field.number)
             step = next_step(step);
-        if (*step == SCHEMA_WIRE_END || step_number(fields, step) != field.number)
+        if (*step == SCHEMA_WIRE_END || step_number(fields, step) != field.number) {
+            note_unknown(self, path, field.number);
             continue;
+        }
 
         if (*step < 0 && field.type != WIRE_BYTES)
             return refuse(self, path, WRONG_TYPE);
@@ -320,7 +333,12 @@ static json *read_value(decoder *self, const schema *type, const wire_field *fie
 }
 
 lw_error *protobuf_decode_message(json **out, arena *arena, const schema *type, bytes message) {
-    decoder self = {.arena = arena};
+    return protobuf_decode_noting_unknown(out, arena, type, message, NULL);
+}
+
+lw_error *protobuf_decode_noting_unknown(json **out, arena *arena, const schema *type,
+                                         bytes message, json *unknown) {
+    decoder self = {.arena = arena, .unknown = unknown};
     json *value = read_value(&self, type, &(wire_field){.type = WIRE_BYTES, .data = message}, NULL);
     *out = arena->failed ? NULL : value;
     return *out || self.error ? self.error : error_out_of_memory();

@@ -75,13 +75,12 @@ lw_error *protobuf_encode(buffer *out, const json *object) {
     return out->failed ? error_out_of_memory() : NULL;
 }
 
-static json *name_or(arena *arena, bytes name, const char *otherwise) {
-    return json_new_text_from_bytes(arena, name.length > 0 ? name : bytes_of(otherwise));
+static const char *read_name(arena *arena, bytes name) {
+    return name.length > 0 ? json_text(json_new_text_from_bytes(arena, name)) : "";
 }
 
-lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const char *api_version,
-                                    const char *kind) {
-    *out = NULL;
+lw_error *protobuf_open_envelope(protobuf_envelope *out, arena *arena, bytes data) {
+    *out = (protobuf_envelope){"", ""};
     if (!protobuf_has_envelope(data))
         return lw_error_new(LW_ERROR_BAD_INPUT, "invalid protobuf: it does not start with k8s\\0");
     wire_field parts[] = {
@@ -92,20 +91,31 @@ lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const 
         !wire_read_message(names, COUNT_OF(names), parts[ENVELOPE_NAMES - 1].data))
         return malformed("the envelope");
 
-    json *given_version = name_or(arena, names[NAMES_API_VERSION - 1].data, api_version);
-    json *given_kind = name_or(arena, names[NAMES_KIND - 1].data, kind);
-    if (arena->failed)
-        return error_out_of_memory();
-    const schema *type = find_type(given_version->text, given_kind->text);
-    if (!type)
-        return unsupported(given_version->text, given_kind->text);
+    out->api_version = read_name(arena, names[NAMES_API_VERSION - 1].data);
+    out->kind = read_name(arena, names[NAMES_KIND - 1].data);
+    out->message = parts[ENVELOPE_MESSAGE - 1].data;
+    return arena->failed ? error_out_of_memory() : NULL;
+}
 
-    json *object = NULL;
-    lw_error *err = protobuf_decode_message(&object, arena, type, parts[ENVELOPE_MESSAGE - 1].data);
+lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const char *api_version,
+                                    const char *kind) {
+    *out = NULL;
+    protobuf_envelope envelope;
+    lw_error *err = protobuf_open_envelope(&envelope, arena, data);
     if (err)
         return err;
-    json_set(object, "apiVersion", given_version);
-    json_set(object, "kind", given_kind);
+    api_version = *envelope.api_version ? envelope.api_version : api_version;
+    kind = *envelope.kind ? envelope.kind : kind;
+    const schema *type = find_type(api_version, kind);
+    if (!type)
+        return unsupported(api_version, kind);
+
+    json *object = NULL;
+    err = protobuf_decode_message(&object, arena, type, envelope.message);
+    if (err)
+        return err;
+    json_set_text(object, "apiVersion", api_version);
+    json_set_text(object, "kind", kind);
     if (arena->failed)
         return error_out_of_memory();
     *out = object;

@@ -11,16 +11,16 @@ enum {
 };
 
 static lw_error *make_backup_piece(buffer *out, bool *is_last, void *backup) {
-    return embedded_backup_next(out, is_last, backup);
+    return store_backup_next(out, is_last, backup);
 }
 
 static lw_error *send_backup(exchange *exchange, store *store) {
-    embedded_backup *backup = NULL;
-    lw_error *err = embedded_backup_start(&backup, store);
+    store_backup backup;
+    lw_error *err = store_backup_start(&backup, store);
     if (err)
         return err;
-    download_send(exchange, "application/octet-stream", make_backup_piece, backup);
-    embedded_backup_end(backup);
+    download_send(exchange, "application/octet-stream", make_backup_piece, &backup);
+    store_backup_end(&backup);
     return NULL;
 }
 

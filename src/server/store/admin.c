@@ -176,12 +176,15 @@ const char *store_admin_method(const char *action) {
 }
 
 lw_error *store_admin_check(store *store, const char *action) {
-    if (!store_is_etcd(store) || !text_is_one_of(action, TEXT_LIST("backup", "restore", "defrag")))
-        return NULL;
-    return error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST,
-                           "%s is for the embedded store, and this server uses etcd: use etcd's "
-                           "own tools, etcdctl and etcdutl",
-                           action);
+    if (store_is_etcd(store) && text_equal(action, "defrag"))
+        return error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                               "defrag is for the embedded store; for etcd, use etcdctl defrag");
+    /* A server cannot serve while it restores, and so could not be asked to try again. */
+    if (store_is_etcd(store) && text_equal(action, "restore"))
+        return error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                               "this server uses etcd, which is not restored through a server: "
+                               "use listwatch store restore --etcd");
+    return NULL;
 }
 
 /* A misspelt revision must not turn into a compaction of everything. */
@@ -222,4 +225,20 @@ lw_error *store_admin_run(json **out, arena *arena, store *store, const char *ac
     request asked = {arena, store, url_parse_query(arena, query), .body = body};
     lw_error *err = check_parameters(&asked, found);
     return with_http_status(err ? err : found->run(out, &asked));
+}
+
+lw_error *store_backup_start(store_backup *out, store *store) {
+    *out = (store_backup){0};
+    return store_is_etcd(store) ? etcd_backup_start(&out->of_etcd, store)
+                                : embedded_backup_start(&out->of_embedded, store);
+}
+
+lw_error *store_backup_next(buffer *out, bool *is_last, store_backup *self) {
+    return self->of_etcd ? etcd_backup_next(out, is_last, self->of_etcd)
+                         : embedded_backup_next(out, is_last, self->of_embedded);
+}
+
+void store_backup_end(store_backup *self) {
+    etcd_backup_end(self->of_etcd);
+    embedded_backup_end(self->of_embedded);
 }

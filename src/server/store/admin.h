@@ -15,3 +15,13 @@ lw_error *store_admin_check(store *store, const char *action);
 
 /* The HTTP method of an action, backup included; NULL if there is no such action. */
 const char *store_admin_method(const char *action);
+
+/* A backup of either kind of store, as in embedded.h. One of the two is set. */
+typedef struct store_backup {
+    embedded_backup *of_embedded;
+    struct etcd_backup *of_etcd;
+} store_backup;
+
+lw_error *store_backup_start(store_backup *out, store *store);
+lw_error *store_backup_next(buffer *out, bool *is_last, store_backup *self);
+void store_backup_end(store_backup *self);

@@ -1,8 +1,7 @@
 /* Stores that live inside this process: on LMDB in a folder, or in memory. */
 #pragma once
 
-#include "buffer.h"
-#include "store/store.h"
+#include "store/backup_file.h"
 
 /* The reason with which a folder that is open elsewhere is refused. */
 #define EMBEDDED_ERROR_LOCKED "StoreLocked"
@@ -49,12 +48,6 @@ lw_error *embedded_backup_next(buffer *out, bool *is_last, embedded_backup *self
 
 /* Frees it, whole or not. */
 void embedded_backup_end(embedded_backup *self);
-
-typedef struct backup_source {
-    /* The next piece, valid until the next call; empty at the end. It may suspend. */
-    lw_error *(*read)(bytes *out, void *context);
-    void *context;
-} backup_source;
 
 /* Suspends. Replaces every key with those of a backup, or changes nothing. Each key gets a revision
  * above any that the store or the backup has had, the store is compacted at the last of them, and

@@ -7,7 +7,7 @@
  * etcd does not record who changed a key or when, so every origin is empty. */
 #pragma once
 
-#include "store/store.h"
+#include "store/backup_file.h"
 
 #define ETCD_ERROR_UNAVAILABLE "ServiceUnavailable" /* the 503 */
 #define ETCD_DEFAULT_PREFIX "/registry"
@@ -57,3 +57,21 @@ typedef struct etcd_counters {
 } etcd_counters;
 
 etcd_counters etcd_get_counters(store *self);
+
+/* As their namesakes in embedded.h. Objects of kube-apiserver's making are saved as our JSON. */
+typedef struct etcd_backup etcd_backup;
+lw_error *etcd_backup_start(etcd_backup **out, store *base);
+lw_error *etcd_backup_next(buffer *out, bool *is_last, etcd_backup *self);
+void etcd_backup_end(etcd_backup *self);
+
+typedef struct etcd_restore_options {
+    /* The backup from its start, for each of the two passes. `phase` names the pass for people. */
+    backup_source (*open)(void *context, const char *phase);
+    void *context;
+    bool is_forced; /* even if the store holds keys */
+} etcd_restore_options;
+
+/* Suspends. Replaces every key with those of a backup. A backup that is unsound, or does not fit,
+ * changes nothing. After any later failure the store cannot be used until a restore succeeds. No
+ * revision is used again, history begins anew, and every server's watch is lost. */
+lw_error *etcd_restore(store *base, const etcd_restore_options *options);

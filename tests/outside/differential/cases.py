@@ -8,8 +8,8 @@ from .play import row
 from .steps import create, delete, get, merged, patch, post
 
 AS_TABLE = {"Accept": "application/json;as=Table;g=meta.k8s.io;v=v1"}
-# Seconds and minutes since the row began, and the address and ports that a server chose.
-UNSETTLED = re.compile(r"^\d+s$|^10\.0\.\d+\.\d+$|(?<=:)3\d{4}(?=/)")
+# The time since the row or the server began, and the address and ports that a server chose.
+UNSETTLED = re.compile(r"^(\d+[hms])+$|^10\.0\.\d+\.\d+$|(?<=:)3\d{4}(?=/)")
 
 
 def settled_table(body):

@@ -2,7 +2,6 @@
  * while its consumer is slow. It only asks compaction to wait, and not for ever. */
 #include "alloc.h"
 #include "clock.h"
-#include "store/embedded/backup_format.h"
 #include "store/embedded/internal.h"
 
 #define PATIENCE_US (600 * MICROSECONDS_PER_SECOND)
@@ -13,7 +12,7 @@ struct embedded_backup {
     int64_t revision;
     int64_t until_us;
 
-    EVP_MD_CTX *checksum;
+    backup_writer writer;
     char *last_key; /* NULL at first */
     buffer *out;    /* during a call */
     bool has_more;
@@ -51,11 +50,12 @@ lw_error *embedded_backup_start(embedded_backup **out, store *self) {
     lw_error *err = embedded_cast(&store, self);
     if (err)
         return err;
-    EVP_MD_CTX *checksum = backup_checksum_new();
-    if (!checksum)
-        return lw_error_new(LW_ERROR_SYSTEM, "OpenSSL provides no SHA-256");
+    backup_writer writer;
+    err = backup_writer_open(&writer);
+    if (err)
+        return err;
     *out = ALLOC(embedded_backup);
-    **out = (embedded_backup){.store = store, .checksum = checksum};
+    **out = (embedded_backup){.store = store, .writer = writer};
     return worker_call(&store->writer, hold_compaction, *out);
 }
 
@@ -63,23 +63,9 @@ void embedded_backup_end(embedded_backup *self) {
     if (!self)
         return;
     lw_error_free(worker_call(&self->store->writer, release_compaction, self));
-    EVP_MD_CTX_free(self->checksum);
+    backup_writer_close(&self->writer);
     alloc_free(self->last_key);
     alloc_free(self);
-}
-
-static void append_number(buffer *out, int64_t number) {
-    number_encode(buffer_reserve(out, NUMBER_SIZE), number);
-    out->length += NUMBER_SIZE;
-}
-
-static void append_record(buffer *out, const stored_record *record) {
-    size_t header_size = record_header_size(record);
-    append_number(out, (int64_t)header_size);
-    append_number(out, record->entry.revision);
-    record_encode_header(buffer_reserve(out, header_size), record);
-    out->length += header_size;
-    buffer_append(out, record->entry.value.data, record->entry.value.length);
 }
 
 static lw_error *append_page(embedded *store, embedded_backup *self) {
@@ -94,7 +80,7 @@ static lw_error *append_page(embedded *store, embedded_backup *self) {
         stored_record record;
         err = data_file_copy(&record, store->file, VIEW_OF_READER, &arena, versions[i]->revision);
         if (!err)
-            append_record(self->out, &record);
+            backup_write_record(self->out, &self->writer, &record);
     }
     arena_free(&arena);
     if (count > 0) {
@@ -107,28 +93,14 @@ static lw_error *append_page(embedded *store, embedded_backup *self) {
 
 static lw_error *make_piece(embedded *store, void *argument) {
     embedded_backup *self = argument;
-    buffer *out = self->out;
-    size_t start = out->length;
-    if (!self->last_key) {
-        buffer_append_text(out, BACKUP_MAGIC);
-        append_number(out, BACKUP_VERSION);
-        append_number(out, self->revision);
-    }
+    if (!self->last_key)
+        backup_write_start(self->out, &self->writer, self->revision);
     pthread_rwlock_rdlock(&store->lock);
     lw_error *err = append_page(store, self);
     pthread_rwlock_unlock(&store->lock);
-    if (err)
-        return err;
-
-    if (!self->has_more)
-        append_number(out, 0);
-    EVP_DigestUpdate(self->checksum, out->data + start, out->length - start);
-    if (!self->has_more) {
-        unsigned char checksum[BACKUP_CHECKSUM_SIZE];
-        EVP_DigestFinal_ex(self->checksum, checksum, NULL);
-        buffer_append(out, checksum, sizeof checksum);
-    }
-    return NULL;
+    if (!err && !self->has_more)
+        backup_write_end(self->out, &self->writer);
+    return err;
 }
 
 lw_error *embedded_backup_next(buffer *out, bool *is_last, embedded_backup *self) {

@@ -2,10 +2,6 @@
 #include "alloc.h"
 #include "store/etcd/internal.h"
 
-static int64_t get_compacted_revision(store *base) {
-    return etcd_of(base)->compacted_revision;
-}
-
 static void run_upkeep(void *argument) {
     etcd_store *self = argument;
     etcd_keep_compacting(self);
@@ -20,19 +16,20 @@ static void close_store(store *base) {
     if (self->link.loop)
         latch_wait(&self->upkeep_ended);
     etcd_link_close(&self->link);
+    lw_error_free(self->unreadable);
     pthread_mutex_destroy(&self->lock);
     alloc_free(self);
 }
 
 static const store_operations operations = {
-    .revision = etcd_revision,
-    .read = etcd_read,
-    .write = etcd_write,
-    .history = etcd_history,
+    .revision = epoch_store_revision,
+    .read = epoch_store_read,
+    .write = epoch_store_write,
+    .history = epoch_store_history,
     .watch_start = etcd_watch_start,
     .watch_stop = etcd_watch_stop,
-    .compact = etcd_compact,
-    .compacted_revision = get_compacted_revision,
+    .compact = epoch_store_compact,
+    .compacted_revision = epoch_store_compacted_revision,
     .close = close_store,
 };
 
@@ -56,6 +53,7 @@ static void set_roots(etcd_store *self, const char *prefix) {
     self->etcd_root = prefix ? arena_printf(&self->link.strings, "%s%s", prefix,
                                             text_ends_with(prefix, "/") ? "" : "/")
                              : "";
+    self->epoch_key = arena_printf(&self->link.strings, "%s" EPOCH_KEY, self->etcd_root);
 }
 
 lw_error *etcd_open(store **out, const etcd_options *options) {
@@ -112,10 +110,15 @@ static lw_error *describe_member(etcd_status *out, etcd_store *self, arena *aren
 
 lw_error *etcd_get_status(etcd_status *out, store *self, arena *arena) {
     *out = (etcd_status){0};
-    lw_error *err = etcd_learn_compaction(etcd_of(self));
-    out->compacted_revision = get_compacted_revision(self);
+    etcd_epoch epoch;
+    lw_error *err = epoch_learn(&epoch, etcd_of(self));
+    if (!err)
+        err = etcd_learn_compaction(etcd_of(self));
     if (!err)
         err = count_keys(out, etcd_of(self), arena);
+    out->revision += epoch.offset;
+    out->compacted_revision = epoch_store_compacted_revision(self);
+    out->key_count -= epoch.first_revision > 0; /* its own key is not the store's */
     return err ? err : describe_member(out, etcd_of(self), arena);
 }
 

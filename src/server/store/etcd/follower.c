@@ -101,6 +101,8 @@ static lw_error *add_revision(store_events *out, follower *self, arena *arena,
         const etcd_event *event = &events[i].event;
         if (bytes_equal(event->pair.key, bytes_of(COMPACTION_KEY)))
             etcd_note_compaction(self->store, event->pair.value, event->pair.revision);
+        if (bytes_equal(event->pair.key, bytes_of(self->store->epoch_key)))
+            return lw_error_new(LW_ERROR_EXPIRED, "the store is being restored from a backup");
         const char *key = etcd_key_inward(self->store, arena, event->pair.key);
         if (!key)
             continue;

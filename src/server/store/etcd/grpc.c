@@ -13,10 +13,8 @@
 
 enum {
     /* Before each message: a byte that says whether it is compressed, and four for its length. */
-    HEADING_SIZE = 5,
     WINDOW_SIZE = 16 << 20,
     LARGEST_FRAME = 1 << 20,
-    LARGEST_IDLE_INBOX = 256 * 1024,
 };
 
 struct grpc_connection {
@@ -88,9 +86,10 @@ static ssize_t read_request(nghttp2_session *session, int32_t stream_id, uint8_t
 
     size_t length = call->request.length;
     size_t count = 0;
-    for (; call->sent < HEADING_SIZE && count < room; call->sent++)
-        out[count++] = call->sent ? (uint8_t)(length >> (8 * (HEADING_SIZE - 1 - call->sent))) : 0;
-    size_t left = HEADING_SIZE + length - call->sent;
+    for (; call->sent < GRPC_HEADING_SIZE && count < room; call->sent++)
+        out[count++] =
+            call->sent ? (uint8_t)(length >> (8 * (GRPC_HEADING_SIZE - 1 - call->sent))) : 0;
+    size_t left = GRPC_HEADING_SIZE + length - call->sent;
     size_t part = left < room - count ? left : room - count;
     if (part > 0)
         memcpy(out + count, call->request.data + (length - left), part);
@@ -163,28 +162,6 @@ static void flush(job *work) {
 }
 
 /* Receiving. */
-
-bool grpc_next_message(bytes *out, bytes *messages) {
-    if (messages->length < HEADING_SIZE)
-        return false;
-    size_t length = 0;
-    for (size_t i = 1; i < HEADING_SIZE; i++)
-        length = length << 8 | (unsigned char)messages->data[i];
-    if (messages->length - HEADING_SIZE < length)
-        return false;
-    *out = (bytes){messages->data + HEADING_SIZE, length};
-    *messages = (bytes){out->data + length, messages->length - HEADING_SIZE - length};
-    return true;
-}
-
-void grpc_consume(grpc_call *call, size_t length) {
-    if (length == 0)
-        return;
-    buffer_consume(&call->inbox, length);
-    call->whole -= length;
-    if (call->inbox.length == 0 && call->inbox.capacity > LARGEST_IDLE_INBOX)
-        buffer_free(&call->inbox);
-}
 
 static int take_data(nghttp2_session *session, uint8_t flags, int32_t stream_id,
                      const uint8_t *data, size_t length, void *connection) {

@@ -21,7 +21,8 @@ typedef enum grpc_status {
 } grpc_status;
 
 enum {
-    GRPC_LONGEST_CAUSE = 256
+    GRPC_LONGEST_CAUSE = 256,
+    GRPC_HEADING_SIZE = 5, /* of a message: whether it is compressed, and its length */
 };
 
 typedef struct grpc_connection grpc_connection;

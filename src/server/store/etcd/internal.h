@@ -8,6 +8,7 @@
 #pragma once
 
 #include "store/backend.h"
+#include "store/etcd/epoch.h"
 #include "store/etcd/link.h"
 #include "store/etcd/messages.h"
 
@@ -23,11 +24,13 @@ typedef struct shared_lease {
     int64_t keys;
 } shared_lease;
 
-typedef struct etcd_store {
+struct etcd_store {
     store base;
     etcd_link link;
     const char *root;      /* how the store's keys begin */
     const char *etcd_root; /* what etcd has in place of that */
+    const char *epoch_key; /* etcd's */
+    atomic_bool has_seen_rival;
 
     _Atomic int64_t compacted_revision;
     _Atomic int64_t newest_revision; /* that any answer has told of */
@@ -35,7 +38,10 @@ typedef struct etcd_store {
     _Atomic int64_t writes;
     _Atomic int64_t unknown_outcomes;
 
-    pthread_mutex_t lock; /* guards the next three */
+    pthread_mutex_t lock; /* guards the next six */
+    lw_error *unreadable; /* the value that ended the last watch, until another has begun */
+    etcd_epoch epoch;
+    bool knows_epoch;
     shared_lease lease;
     list revision_askers;
     bool is_asking_revision;
@@ -45,7 +51,7 @@ typedef struct etcd_store {
     timer excerpt_expiry;
     latch closing;
     latch upkeep_ended;
-} etcd_store;
+};
 
 static inline etcd_store *etcd_of(store *base) {
     return CONTAINER_OF(base, etcd_store, base);
@@ -88,6 +94,9 @@ lw_error *etcd_read(store_page *out, store *base, arena *arena, const store_rang
 /* Suspends. LW_ERROR_CONFLICT if the key is at another revision. */
 lw_error *etcd_run_swap(int64_t *out, etcd_store *self, const etcd_swap *swap);
 
+/* Suspends. Asking twice does no harm: a lease without keys just runs out. */
+lw_error *etcd_grant_lease(int64_t *out, etcd_store *self, int64_t seconds);
+
 lw_error *etcd_write(int64_t *out, store *base, const store_change *change);
 
 /* watch.c and history.c */
@@ -112,3 +121,12 @@ lw_error *etcd_learn_compaction(etcd_store *self);
 
 /* Suspends. Compacts by age until the store closes. */
 void etcd_keep_compacting(etcd_store *self);
+
+/* rival.c: sharing etcd with a kube-apiserver is not supported */
+
+/* Whether the store's key is one by which a kube-apiserver says that it is live. */
+bool etcd_is_rivals_lease(const char *key);
+
+/* Both warn of one. The first suspends. */
+lw_error *etcd_look_for_rival(etcd_store *self);
+void etcd_notice_rival(etcd_store *self, const store_events *batch);

@@ -22,7 +22,8 @@ const char *etcd_key_outward(const etcd_store *self, arena *arena, const char *k
 const char *etcd_key_inward(const etcd_store *self, arena *arena, bytes key) {
     size_t length = strlen(self->etcd_root);
     if (key.length <= length || memcmp(key.data, self->etcd_root, length) != 0 ||
-        memchr(key.data, '\0', key.length) || bytes_equal(key, bytes_of(COMPACTION_KEY)))
+        memchr(key.data, '\0', key.length) || bytes_equal(key, bytes_of(COMPACTION_KEY)) ||
+        bytes_equal(key, bytes_of(self->epoch_key)))
         return NULL;
     return join(arena, self->root, (bytes){key.data + length, key.length - length});
 }

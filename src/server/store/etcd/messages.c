@@ -28,7 +28,8 @@ enum {
 enum {
     CHANGE_KEY = 1,
     CHANGE_VALUE,
-    CHANGE_LEASE
+    CHANGE_LEASE,
+    DELETION_END = 2
 };
 enum {
     WATCH_CREATE = 1,
@@ -40,7 +41,8 @@ enum {
 };
 enum {
     COMPACT_REVISION = 1,
-    GRANT_SECONDS = 1
+    GRANT_SECONDS = 1,
+    TIME_LEASE = 1
 };
 
 enum {
@@ -53,7 +55,8 @@ enum {
     RANGED_MORE,
     RANGED_COUNT,
     TXN_SUCCEEDED = 2,
-    GRANTED_LEASE = 2
+    GRANTED_LEASE = 2,
+    TIMED_SECONDS = 3
 };
 enum {
     STATUS_VERSION = 2,
@@ -76,7 +79,8 @@ enum {
     PAIR_KEY = 1,
     PAIR_CREATE_REVISION,
     PAIR_REVISION,
-    PAIR_VALUE = 5
+    PAIR_VALUE = 5,
+    PAIR_LEASE
 };
 
 enum {
@@ -95,7 +99,7 @@ void etcd_write_range(buffer *out, const etcd_range *range) {
 }
 
 /* A key that does not exist compares as revision 0. */
-static void write_compare(buffer *out, bytes key, int64_t revision) {
+void etcd_write_condition(buffer *out, bytes key, int64_t revision) {
     size_t compare = wire_open(out, TXN_COMPARE);
     wire_write_varint(out, COMPARE_TARGET, TARGET_IS_MOD_REVISION);
     wire_write_bytes(out, COMPARE_KEY, key);
@@ -105,10 +109,13 @@ static void write_compare(buffer *out, bytes key, int64_t revision) {
 
 void etcd_write_swap(buffer *out, const etcd_swap *swap) {
     buffer_reserve(out, (2 * swap->key.length) + swap->value.length + ROOM_FOR_HEADINGS);
-    write_compare(out, swap->key, swap->expected_revision);
+    etcd_write_condition(out, swap->key, swap->expected_revision);
     for (size_t i = 0; i < swap->guard_count; i++)
-        write_compare(out, bytes_of(swap->guards[i].key), swap->guards[i].revision);
+        etcd_write_condition(out, bytes_of(swap->guards[i].key), swap->guards[i].revision);
+    etcd_write_change(out, swap);
+}
 
+void etcd_write_change(buffer *out, const etcd_swap *swap) {
     size_t success = wire_open(out, TXN_SUCCESS);
     size_t change = wire_open(out, swap->value.data ? OPERATION_PUT : OPERATION_DELETE);
     wire_write_bytes(out, CHANGE_KEY, swap->key);
@@ -116,6 +123,15 @@ void etcd_write_swap(buffer *out, const etcd_swap *swap) {
         wire_write_bytes(out, CHANGE_VALUE, swap->value);
         wire_write_varint(out, CHANGE_LEASE, (uint64_t)swap->lease);
     }
+    wire_close(out, change);
+    wire_close(out, success);
+}
+
+void etcd_write_deletion(buffer *out, bytes key, bytes end) {
+    size_t success = wire_open(out, TXN_SUCCESS);
+    size_t change = wire_open(out, OPERATION_DELETE);
+    wire_write_bytes(out, CHANGE_KEY, key);
+    wire_write_bytes(out, DELETION_END, end);
     wire_close(out, change);
     wire_close(out, success);
 }
@@ -136,6 +152,10 @@ void etcd_write_compact(buffer *out, int64_t revision) {
 
 void etcd_write_lease_grant(buffer *out, int64_t seconds) {
     wire_write_varint(out, GRANT_SECONDS, (uint64_t)seconds);
+}
+
+void etcd_write_lease_time(buffer *out, int64_t lease) {
+    wire_write_varint(out, TIME_LEASE, (uint64_t)lease);
 }
 
 /* A message's fields by number. One that is absent, or of another type, reads as zero or empty. */
@@ -172,6 +192,7 @@ static bool read_pair(etcd_pair *out, bytes message) {
         .value = pair.at[PAIR_VALUE].data.data ? pair.at[PAIR_VALUE].data : bytes_of(""),
         .revision = (int64_t)pair.at[PAIR_REVISION].bits,
         .create_revision = (int64_t)pair.at[PAIR_CREATE_REVISION].bits,
+        .lease = (int64_t)pair.at[PAIR_LEASE].bits,
     };
     return is_sound;
 }
@@ -231,6 +252,14 @@ lw_error *etcd_read_lease_grant(etcd_answer *out, bytes message) {
     lw_error *err = read_answer(out, &answer, message);
     out->lease = (int64_t)answer.at[GRANTED_LEASE].bits;
     return err || out->lease ? err : malformed_error();
+}
+
+lw_error *etcd_read_lease_time(etcd_answer *out, bytes message) {
+    fields answer;
+    lw_error *err = read_answer(out, &answer, message);
+    int64_t seconds = (int64_t)answer.at[TIMED_SECONDS].bits;
+    out->lease_seconds = seconds < 0 ? -1 : (int32_t)(seconds < INT32_MAX ? seconds : INT32_MAX);
+    return err;
 }
 
 lw_error *etcd_read_status(etcd_answer *out, bytes message) {

@@ -9,6 +9,7 @@
 #define ETCD_COMPACT "/etcdserverpb.KV/Compact"
 #define ETCD_WATCH "/etcdserverpb.Watch/Watch"
 #define ETCD_LEASE_GRANT "/etcdserverpb.Lease/LeaseGrant"
+#define ETCD_LEASE_TIME "/etcdserverpb.Lease/LeaseTimeToLive"
 #define ETCD_STATUS "/etcdserverpb.Maintenance/Status"
 
 /* The lowest key, and as the end of a range, no end. */
@@ -38,12 +39,20 @@ void etcd_write_swap(buffer *out, const etcd_swap *swap);
 void etcd_write_watch(buffer *out, int64_t revision, bool wants_previous);
 void etcd_write_compact(buffer *out, int64_t revision);
 void etcd_write_lease_grant(buffer *out, int64_t seconds);
+void etcd_write_lease_time(buffer *out, int64_t lease);
+
+/* The parts of a transaction, any number of each, in any order. A change ignores the conditions of
+ * its swap. The answer is that to a swap. */
+void etcd_write_condition(buffer *out, bytes key, int64_t revision);
+void etcd_write_change(buffer *out, const etcd_swap *swap);
+void etcd_write_deletion(buffer *out, bytes key, bytes end);
 
 typedef struct etcd_pair {
     bytes key;
     bytes value; /* data is never NULL */
     int64_t revision;
     int64_t create_revision;
+    int64_t lease; /* or 0 */
 } etcd_pair;
 
 typedef struct etcd_event {
@@ -62,6 +71,7 @@ typedef struct etcd_answer {
     } range;
     bool has_swapped;
     int64_t lease;
+    int32_t lease_seconds; /* that it has left; -1 if it is gone */
     struct {
         bytes version;
         int64_t file_bytes;
@@ -78,6 +88,7 @@ typedef struct etcd_answer {
 lw_error *etcd_read_range(etcd_answer *out, bytes message);
 lw_error *etcd_read_swap(etcd_answer *out, bytes message);
 lw_error *etcd_read_lease_grant(etcd_answer *out, bytes message);
+lw_error *etcd_read_lease_time(etcd_answer *out, bytes message);
 lw_error *etcd_read_status(etcd_answer *out, bytes message);
 lw_error *etcd_read_watch(etcd_answer *out, bytes message);
 

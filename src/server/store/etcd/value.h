@@ -1,10 +1,13 @@
-/* Between the values that etcd holds and those of store.h. Both directions are thread-safe, and do
- * not suspend. `key` is the store's. A result lies in the value that was given, or in `arena`. */
+/* Between the values that etcd holds and those of store.h. */
 #pragma once
 
 #include "arena.h"
 
 #include <listwatch/error.h>
 
+#define ETCD_ERROR_UNREADABLE "UnreadableValue"
+
+/* The JSON that the registry would have written for `stored`, which may be of kube-apiserver's
+ * making. It lies in `stored` or in `arena`. `key` is the store's, and an error names it. It is
+ * thread-safe and does not suspend. */
 lw_error *etcd_value_decode(bytes *out, arena *arena, const char *key, bytes stored);
-bytes etcd_value_encode(arena *arena, const char *key, bytes value);

@@ -1,7 +1,9 @@
 /* A watch is a task that opens one stream after another, each where the last one ended. */
 #include "alloc.h"
+#include "errors.h"
 #include "log.h"
 #include "store/etcd/follower.h"
+#include "store/etcd/value.h"
 
 #include <inttypes.h>
 
@@ -16,6 +18,7 @@ typedef struct etcd_watch {
     store_watch base;
     store_listener listener;
     follower follower;
+    etcd_epoch epoch;
     bool is_in_doubt;
     bool is_stopping;
     latch bell; /* ends a pause */
@@ -35,8 +38,11 @@ static lw_error *deliver_next(etcd_watch *self) {
     store_events batch;
     int64_t before = self->follower.position;
     lw_error *err = follower_next(&batch, &self->follower, &arena, SILENCE_MS);
-    if (!err && batch.revision > before && !self->is_stopping)
+    if (!err && batch.revision > before && !self->is_stopping) {
+        etcd_notice_rival(self->follower.store, &batch);
+        epoch_events_inward(&self->epoch, &batch);
         self->listener.on_events(self->listener.context, &batch);
+    }
     if (!err && self->follower.is_confirmed)
         set_doubt(self, false);
     arena_free(&arena);
@@ -85,14 +91,23 @@ static lw_error *resume(etcd_watch *self) {
     return err || self->is_stopping ? err : follow_stream(self);
 }
 
+static void set_unreadable(etcd_store *store, const lw_error *cause) {
+    pthread_mutex_lock(&store->lock);
+    lw_error_free(store->unreadable);
+    store->unreadable = lw_error_is(cause, ETCD_ERROR_UNREADABLE) ? error_copy(cause) : NULL;
+    pthread_mutex_unlock(&store->lock);
+}
+
 /* What was known of etcd's history may no longer hold. */
 static void lose(etcd_watch *self, const lw_error *cause) {
     etcd_store *store = self->follower.store;
+    set_unreadable(store, cause);
     log_warn("the watch on etcd cannot go on", LOG_CAUSE(cause));
     store->losses++;
     store->compacted_revision = 0;
     store->newest_revision = 0;
     etcd_forget_excerpts(store);
+    epoch_forget(store);
     self->listener.on_lost(self->listener.context);
 }
 
@@ -115,17 +130,26 @@ static void run(void *argument) {
 
 lw_error *etcd_watch_start(store_watch **out, store *base, int64_t after, store_listener listener) {
     etcd_store *store = etcd_of(base);
+    etcd_epoch epoch;
+    lw_error *err = epoch_learn(&epoch, store);
+    if (!err)
+        err = epoch_position_outward(&after, &epoch, after);
     int64_t position = after > 0 ? after : 1;
     int64_t current = 0;
-    lw_error *err = etcd_learn_compaction(store);
+    if (!err)
+        err = etcd_learn_compaction(store);
+    if (!err)
+        err = etcd_look_for_rival(store);
     if (!err)
         err = etcd_probe(&current, store, position, false);
     if (err)
         return err;
 
+    set_unreadable(store, NULL);
     etcd_watch *self = ALLOC(etcd_watch);
     self->base.store = base;
     self->listener = listener;
+    self->epoch = epoch;
     self->follower = (follower){store, position, !listener.ignores_previous};
     task_spawn(store->link.loop, run, self);
     *out = &self->base;

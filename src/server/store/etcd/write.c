@@ -2,7 +2,6 @@
 #include "clock.h"
 #include "errors.h"
 #include "store/etcd/internal.h"
-#include "store/etcd/value.h"
 
 /* A lease is dear to etcd, so keys that are written at about the same time share one, as with
  * kube-apiserver. They live that much longer. */
@@ -47,27 +46,31 @@ static int64_t join_lease(etcd_store *self, int64_t lifetime_seconds) {
     return id;
 }
 
-/* Asking twice does no harm: a lease without keys just runs out. */
+lw_error *etcd_grant_lease(int64_t *out, etcd_store *self, int64_t seconds) {
+    etcd_call call = {.method = ETCD_LEASE_GRANT};
+    etcd_answer answer = {0};
+    etcd_write_lease_grant(&call.request, seconds);
+    lw_error *err = etcd_call_run(&call, &self->link);
+    if (!err)
+        err = etcd_read_lease_grant(&answer, call.answer);
+    etcd_call_free(&call);
+    *out = answer.lease;
+    return err;
+}
+
 static lw_error *grant_lease(int64_t *out, etcd_store *self, int64_t lifetime_seconds) {
     int64_t sharing_seconds = lifetime_seconds / SHARING_DIVISOR;
     if (sharing_seconds > MOST_SHARING_SECONDS)
         sharing_seconds = MOST_SHARING_SECONDS;
     int64_t closes_ms = clock_monotonic_ms() + (sharing_seconds * MILLISECONDS_PER_SECOND);
 
-    etcd_call call = {.method = ETCD_LEASE_GRANT};
-    etcd_answer answer = {0};
-    etcd_write_lease_grant(&call.request, lifetime_seconds + sharing_seconds);
-    lw_error *err = etcd_call_run(&call, &self->link);
-    if (!err)
-        err = etcd_read_lease_grant(&answer, call.answer);
-    etcd_call_free(&call);
+    lw_error *err = etcd_grant_lease(out, self, lifetime_seconds + sharing_seconds);
     if (err)
         return err;
 
     pthread_mutex_lock(&self->lock);
-    self->lease = (shared_lease){answer.lease, lifetime_seconds, closes_ms, .keys = 1};
+    self->lease = (shared_lease){*out, lifetime_seconds, closes_ms, .keys = 1};
     pthread_mutex_unlock(&self->lock);
-    *out = answer.lease;
     return NULL;
 }
 
@@ -99,10 +102,16 @@ static lw_error *translate_change(etcd_swap *out, etcd_store *self, arena *arena
         guards[i].revision = change->guards[i].revision;
         err = translate_key(&guards[i].key, self, arena, change->guards[i].key);
     }
-    *out = (etcd_swap){bytes_of(key), .expected_revision = change->expected_revision,
+    *out = (etcd_swap){bytes_of(key), change->value, .expected_revision = change->expected_revision,
                        .guards = guards, .guard_count = change->guard_count};
-    if (change->value.data)
-        out->value = etcd_value_encode(arena, change->key, change->value);
+    return err;
+}
+
+/* While no watch can bring a write back, its writer would wait for that in vain. */
+static lw_error *check_readable(etcd_store *self) {
+    pthread_mutex_lock(&self->lock);
+    lw_error *err = error_copy(self->unreadable);
+    pthread_mutex_unlock(&self->lock);
     return err;
 }
 
@@ -114,7 +123,9 @@ lw_error *etcd_write(int64_t *out, store *base, const store_change *change) {
 
     arena scratch = {0};
     etcd_swap swap;
-    lw_error *err = translate_change(&swap, self, &scratch, change);
+    lw_error *err = check_readable(self);
+    if (!err)
+        err = translate_change(&swap, self, &scratch, change);
     if (!err && change->value.data && change->lifetime_seconds > 0)
         err = swap_on_lease(out, self, &swap, change->lifetime_seconds);
     else if (!err)
