@@ -15,7 +15,9 @@ SCENARIOS = {
 }
 
 
-@pytest.mark.parametrize("protocol", [[], ["-http1"]], ids=["HTTP/2", "HTTP/1.1"])
+@pytest.mark.parametrize(
+    "protocol", [[], ["-http1"], ["-protobuf"]], ids=["HTTP/2", "HTTP/1.1", "protobuf"]
+)
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_nothing_is_lost_doubled_or_reordered(server, scenario, protocol):
     flags = ["-kubeconfig", server.kubeconfig, "-pids", server.process.pid, *protocol]
