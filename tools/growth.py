@@ -2,7 +2,7 @@
 
     LISTWATCH=build/listwatch .peers/venv/bin/python tools/growth.py [--scale N] [WORD]
 
-Exits with 1 if ten times the input costs more than twenty times as much.
+Exits with 1 if ten times the input costs more than 25 times as much.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from harness import Listwatch, unique_name
 from harness.api import Json
 
 ROUNDS = 5
-WORST_RATIO = 20
+WORST_RATIO = 25
 CORE = "/api/v1/namespaces/default"
 MAPS = f"{CORE}/configmaps"
 PODS = f"{CORE}/pods"

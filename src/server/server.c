@@ -56,6 +56,7 @@ struct server {
     pki *pki; /* NULL with a given certificate; the renewer's, once that runs */
     pthread_t renewer;
     bool is_renewing;
+    bool has_new_certificates; /* that are not yet served and in every kubeconfig */
     latch stop_renewing;
 };
 
@@ -369,12 +370,18 @@ static lw_error *write_kubeconfigs(server *self) {
 static lw_error *renew_certificates(server *self) {
     bool has_changed = false;
     lw_error *err = pki_renew(&has_changed, self->pki, clock_unix_us());
-    if (err || !has_changed)
+    self->has_new_certificates |= has_changed;
+    if (err || !self->has_new_certificates)
         return err;
-    log_info("renewed the certificates");
     tls_identity identity = pki_identity(self->pki);
     err = http_server_set_identity(self->http, &identity);
-    return err ? err : write_kubeconfigs(self);
+    if (!err)
+        err = write_kubeconfigs(self);
+    if (err)
+        return err;
+    self->has_new_certificates = false;
+    log_info("renewed the certificates");
+    return NULL;
 }
 
 /* A thread rather than a task, because it syncs files. */

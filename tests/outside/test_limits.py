@@ -12,7 +12,7 @@ import pytest
 
 from harness import Listwatch, program, wait_until
 from harness.api import PATCH_TYPES
-from harness.wire import Http1
+from harness.wire import Http1, Http2
 
 MEBIBYTE = 1 << 20
 MAPS = "/api/v1/namespaces/default/configmaps"
@@ -132,11 +132,23 @@ def test_large_bodies_share_a_budget_and_small_ones_still_pass(capped):
         assert (refusal.status, refusal.headers["Retry-After"]) == (429, "1")
         assert "too much memory" in refusal.json["message"]
         create(50_000).ok()
-
-        # Its text fits in what is left, and its tree does not.
-        numbers = {"metadata": {"name": "b"}, "other": [0] * 200_000}
-        assert capped.api.request("POST", MAPS, numbers, dryRun="All").status == 429
     wait_until(lambda: create(3 * MEBIBYTE).status == 201)
+
+
+def test_a_body_counts_with_its_tree_until_its_answer_is_read(capped):
+    """A megabyte of text, whose tree takes up all the room."""
+    path = "/apis/apps/v1/namespaces/default/controllerrevisions?dryRun=All"
+    body = {"metadata": {"name": "b"}, "revision": 1, "data": {"numbers": [0] * 700_000}}
+    with contextlib.closing(Http2(capped.port, capped.api.tls)) as client:
+        capped.api.tls.set_alpn_protocols(["http/1.1"])  # Http2 has changed what they share.
+        client.begin("POST", path, {"content-type": JSON}).is_stalled = True
+        client.send(json.dumps(body, separators=(",", ":")).encode())
+        assert client.head()[0] == 201
+        assert capped.api.request("POST", MAPS, padded(MEBIBYTE), dryRun="All").status == 429
+        capped.api.create(MAPS, padded(1000), dryRun="All")
+    wait_until(
+        lambda: capped.api.request("POST", MAPS, padded(MEBIBYTE), dryRun="All").status == 201
+    )
 
 
 def test_a_write_is_not_made_after_its_timeout(capped):

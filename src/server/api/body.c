@@ -6,7 +6,9 @@
 #define UNSUPPORTED_MEDIA_TYPE "UnsupportedMediaType"
 
 enum {
-    LARGEST_BODY = 3 * 1024 * 1024
+    LARGEST_BODY = 3 * 1024 * 1024,
+    LARGEST_USUAL_TREE = 256 * 1024,
+    COPIES_OF_A_TREE = 8, /* about what defaults, managedFields and a patch make of its nodes */
 };
 
 static const char *const patch_media_types[] = {
@@ -21,21 +23,27 @@ static const char *content_type(const request *self) {
     return json_text(json_get(json_item(types, 0), ""));
 }
 
+/* A tree can be thirty times as large as its text. Its strings are shared by most copies. */
+static size_t expected_memory(size_t tree, size_t text) {
+    size_t nodes = tree > text ? tree - text : 0;
+    return nodes <= LARGEST_USUAL_TREE ? tree : tree + (COPIES_OF_A_TREE * nodes);
+}
+
 static lw_error *decode(document *out, request *self, bytes body, encoding encoding,
                         body_type type) {
+    lw_error *err = exchange_check_holdings(self->exchange);
+    if (err)
+        return err;
     arena *arena = self->arena;
     size_t size_before = arena->size;
     *out = (document){.duplicates = json_new_array(arena)};
-    lw_error *err =
-        encoding == ENCODING_JSON
-            ? json_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
-        : encoding == ENCODING_YAML
-            ? yaml_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
-            : protobuf_decode_expecting(&out->value, arena, body, type.api_version, type.kind);
-    if (err)
-        return status_as_bad_request(lw_error_wrap(err, "cannot read the body"));
-    /* A tree can be thirty times as large as its text. */
-    return exchange_hold(self->exchange, arena->size - size_before);
+    err = encoding == ENCODING_JSON
+              ? json_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
+          : encoding == ENCODING_YAML
+              ? yaml_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
+              : protobuf_decode_expecting(&out->value, arena, body, type.api_version, type.kind);
+    exchange_hold(self->exchange, expected_memory(arena->size - size_before, body.length));
+    return status_as_bad_request(lw_error_wrap(err, "cannot read the body"));
 }
 
 lw_error *body_read_object(document *out, request *self, body_type type, bool optional) {

@@ -41,14 +41,31 @@ void header_list_add(header_list *self, arena *arena, const char *name, const ch
     self->items[self->count++] = (http_header){name, value};
 }
 
+/* Small holdings are counted apart, so that large ones cannot crowd them out. */
+static bool is_holding_little(const exchange *self) {
+    return self->held_bytes <= LARGEST_SMALL_HOLDING;
+}
+
+static atomic_size_t *holdings_like(const exchange *self) {
+    service *shared = self->connection->worker->service;
+    return is_holding_little(self) ? &shared->small_holdings : &shared->large_holdings;
+}
+
+static void set_holding(exchange *self, size_t size) {
+    if (self->held_bytes > 0)
+        *holdings_like(self) -= self->held_bytes;
+    self->held_bytes = size;
+    if (size > 0)
+        *holdings_like(self) += size;
+}
+
 /* Its life. */
 
 static void free_if_unowned(exchange *self) {
     if (!self->is_detached || self->is_in_handler || self->source)
         return;
     connection *owner = self->connection;
-    if (self->held_bytes > 0)
-        owner->worker->service->held_bytes -= self->held_bytes;
+    set_holding(self, 0);
     list_remove(&self->link);
     list_remove(&self->chore.link);
     buffer_free(&self->received);
@@ -216,17 +233,13 @@ lw_error *exchange_read_piece(bytes *out, exchange *self) {
     return err;
 }
 
-lw_error *exchange_hold(exchange *self, size_t size) {
-    service *shared = self->connection->worker->service;
-    size_t own = self->held_bytes + size;
-    size_t most =
-        shared->limits.body_bytes * (own <= LARGEST_SMALL_HOLDING ? SMALL_HOLDINGS_FACTOR : 1);
-    size_t all = atomic_fetch_add(&shared->held_bytes, size) + size;
-    if (all <= most || all == own) {
-        self->held_bytes = own;
+lw_error *exchange_check_holdings(exchange *self) {
+    const service *shared = self->connection->worker->service;
+    size_t most = shared->limits.body_bytes * (is_holding_little(self) ? SMALL_HOLDINGS_FACTOR : 1);
+    size_t all = *holdings_like(self);
+    if (all <= most || all == self->held_bytes)
         return NULL;
-    }
-    shared->held_bytes -= size;
+    set_holding(self, 0); /* at once, or those that arrive with it would be refused too */
     exchange_add_header(self, "retry-after", "1");
     return error_with_code(429, "TooManyRequests",
                            "the bodies of the requests in progress take too much memory (the limit "
@@ -234,10 +247,17 @@ lw_error *exchange_hold(exchange *self, size_t size) {
                            most);
 }
 
+void exchange_hold(exchange *self, size_t size) {
+    set_holding(self, self->held_bytes + size);
+}
+
 /* A declared length is held at once, so that a refusal comes before the upload. */
 static lw_error *hold_body(exchange *self) {
     size_t size = self->declared_length > 0 ? (size_t)self->declared_length : self->piece.length;
-    return size > self->held_bytes ? exchange_hold(self, size - self->held_bytes) : NULL;
+    if (size <= self->held_bytes)
+        return NULL;
+    set_holding(self, size);
+    return exchange_check_holdings(self);
 }
 
 lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most) {

@@ -38,9 +38,12 @@ const char *exchange_header(const exchange *self, const char *name);
 
 arena *exchange_arena(exchange *self);
 
-/* Counts `size` more bytes, until the exchange ends, as held on account of its body. A 429 if all
- * requests together would hold too much, unless this one is alone. Small ones are refused last. */
-lw_error *exchange_hold(exchange *self, size_t size);
+/* Counts `size` more bytes, until the exchange ends, as held on account of its body. */
+void exchange_hold(exchange *self, size_t size);
+
+/* Before work that takes memory: a 429 if all requests together hold too much, unless this one is
+ * alone. */
+lw_error *exchange_check_holdings(exchange *self);
 
 /* Suspends. The whole body, which it holds; a 413 RequestEntityTooLarge if it is longer than
  * `most`. */

@@ -31,7 +31,8 @@ typedef struct service {
     void *context;
     http_limits limits;
     atomic_size_t running_handlers;
-    atomic_size_t held_bytes;
+    atomic_size_t small_holdings; /* bytes, on account of bodies */
+    atomic_size_t large_holdings;
 } service;
 
 typedef struct worker {
@@ -131,7 +132,7 @@ struct exchange {
     int64_t declared_length; /* of the body, or -1 */
     buffer received;         /* of the body, and not yet read */
     buffer piece;            /* what the handler last read */
-    size_t held_bytes;       /* its share of the service's */
+    size_t held_bytes;       /* its share of the service's holdings */
     latch *reader;
     lw_error *body_failure;
     bool is_body_complete;
