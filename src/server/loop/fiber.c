@@ -1,9 +1,13 @@
+/* A fortified _longjmp() takes a jump to another stack for an attack. */
+#undef _FORTIFY_SOURCE
+
 #include "loop/fiber.h"
 
 #include "alloc.h"
 #include "log.h"
 
 #include <errno.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -33,7 +37,8 @@ enum {
 
 /* A stack and where its code stands. The sanitizers must be told of each switch. */
 typedef struct context {
-    ucontext_t registers;
+    jmp_buf registers;
+ bool has_run; /* until then, `registers` is not set */
     const void *stack;
     size_t stack_size;
     void *asan_fake_stack;
@@ -53,18 +58,6 @@ static _Thread_local fiber *resumed;
 static _Thread_local fiber *spares;
 static _Thread_local size_t spare_count;
 
-/* Not swapcontext(), which AddressSanitizer intercepts with a warning. */
-static void switch_context(context *from, context *to) {
-    volatile bool has_left = false;
-    getcontext(&from->registers);
-    if (has_left)
-        return;
-    has_left = true;
-    WITH_ASAN(__sanitizer_start_switch_fiber(&from->asan_fake_stack, to->stack, to->stack_size));
-    WITH_TSAN(__tsan_switch_to_fiber(to->tsan_fiber, 0));
-    setcontext(&to->registers);
-}
-
 static void arrive_in_fiber(fiber *self) {
     (void)self;
     WITH_ASAN(__sanitizer_finish_switch_fiber(self->context.asan_fake_stack, &thread_context.stack,
@@ -82,11 +75,27 @@ static void run_bodies(void) {
     }
 }
 
-static void prepare_registers(fiber *self) {
-    getcontext(&self->context.registers);
-    self->context.registers.uc_stack.ss_sp = self->mapping + GUARD_SIZE;
-    self->context.registers.uc_stack.ss_size = STACK_SIZE;
-    makecontext(&self->context.registers, run_bodies, 0);
+/* Only the first jump to a stack needs a ucontext. */
+static void enter_new_stack(const context *to) {
+    static _Thread_local ucontext_t start; /* not in this frame, which is never unwound */
+    getcontext(&start);
+    start.uc_stack = (stack_t){.ss_sp = (void *)to->stack, .ss_size = to->stack_size};
+    start.uc_link = NULL;
+    makecontext(&start, run_bodies, 0);
+    WITH_TSAN(__tsan_switch_to_fiber(to->tsan_fiber, 0));
+    setcontext(&start);
+}
+
+/* Not swapcontext(), which makes system calls for a signal mask that no fiber changes. */
+static void switch_context(context *from, context *to) {
+    from->has_run = true;
+    if (_setjmp(from->registers) != 0)
+        return;
+    WITH_ASAN(__sanitizer_start_switch_fiber(&from->asan_fake_stack, to->stack, to->stack_size));
+    if (!to->has_run)
+        enter_new_stack(to);
+    WITH_TSAN(__tsan_switch_to_fiber(to->tsan_fiber, 0));
+    _longjmp(to->registers, 1);
 }
 
 static fiber *make_fiber(void) {
@@ -101,7 +110,6 @@ static fiber *make_fiber(void) {
     self->context.stack = self->mapping + GUARD_SIZE;
     self->context.stack_size = STACK_SIZE;
     WITH_TSAN(self->context.tsan_fiber = __tsan_create_fiber(0));
-    prepare_registers(self);
     return self;
 }
 
