@@ -38,7 +38,7 @@ enum {
 /* A stack and where its code stands. The sanitizers must be told of each switch. */
 typedef struct context {
     jmp_buf registers;
- bool has_run; /* until then, `registers` is not set */
+    bool has_run; /* until then, `registers` is not set */
     const void *stack;
     size_t stack_size;
     void *asan_fake_stack;

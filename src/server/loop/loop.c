@@ -12,12 +12,14 @@ struct loop {
 
     pthread_mutex_t lock; /* guards posted */
     list posted;
-    uv_async_t doorbell; /* keeps the loop alive while there are holds */
+    uv_async_t doorbell;      /* keeps the loop alive while there are holds */
+    pthread_rwlock_t ringing; /* shared by those who ring it, so that it is not closed under them */
+    bool has_posted_to_itself; /* without ringing: the end of the turn looks instead */
     size_t holds;
     job last_job;
 
     list turn_end;
-    uv_idle_t before_poll; /* active while turn_end has jobs, so that the loop does not sleep */
+    uv_idle_t before_poll; /* active while the turn's end has work, lest the loop sleep */
     uv_check_t after_poll;
 };
 
@@ -34,6 +36,7 @@ static void run_posted(uv_async_t *doorbell) {
     loop *self = CONTAINER_OF(doorbell, loop, doorbell);
     list jobs;
     list_init(&jobs);
+    self->has_posted_to_itself = false;
     pthread_mutex_lock(&self->lock);
     list_append_all(&jobs, &self->posted);
     pthread_mutex_unlock(&self->lock);
@@ -47,11 +50,14 @@ static void stay_awake(uv_idle_t *idle) {
 /* A job that queues itself again waits for the next turn, so none can starve the sockets. */
 static void end_turn(uv_check_t *check) {
     loop *self = CONTAINER_OF(check, loop, after_poll);
+    if (self->has_posted_to_itself)
+        run_posted(&self->doorbell);
+
     list jobs;
     list_init(&jobs);
     list_append_all(&jobs, &self->turn_end);
     run_jobs(&jobs);
-    if (list_is_empty(&self->turn_end))
+    if (list_is_empty(&self->turn_end) && !self->has_posted_to_itself)
         uv_idle_stop(&self->before_poll);
 }
 
@@ -60,8 +66,8 @@ static void *run(void *argument) {
     current = self;
     uv_run(&self->uv, UV_RUN_DEFAULT);
 
-    pthread_mutex_lock(&self->lock); /* the last poster may still be ringing */
-    pthread_mutex_unlock(&self->lock);
+    pthread_rwlock_wrlock(&self->ringing); /* the last job may have run before its poster rang */
+    pthread_rwlock_unlock(&self->ringing);
     uv_close((uv_handle_t *)&self->doorbell, NULL);
     uv_close((uv_handle_t *)&self->before_poll, NULL);
     uv_close((uv_handle_t *)&self->after_poll, NULL);
@@ -78,6 +84,7 @@ lw_error *loop_start(loop **out, const char *thread_name) {
         failure = -uv_async_init(&self->uv, &self->doorbell, run_posted);
     if (!failure) {
         pthread_mutex_init(&self->lock, NULL);
+        pthread_rwlock_init(&self->ringing, NULL);
         list_init(&self->posted);
         list_init(&self->turn_end);
         self->holds = 1; /* until loop_finish() */
@@ -106,6 +113,7 @@ void loop_finish(loop *self) {
     self->last_job.run = release_first_hold;
     loop_post(self, &self->last_job);
     pthread_join(self->thread, NULL);
+    pthread_rwlock_destroy(&self->ringing);
     pthread_mutex_destroy(&self->lock);
     alloc_free(self);
 }
@@ -128,13 +136,30 @@ void loop_release(loop *self) {
         uv_unref((uv_handle_t *)&self->doorbell);
 }
 
-void loop_post(loop *self, job *work) {
+/* It rings outside the lock, which is the first thing that the woken loop asks for. */
+void loop_post_all(loop *self, list *jobs) {
+    bool is_own = self == current;
     pthread_mutex_lock(&self->lock);
-    bool is_first = list_is_empty(&self->posted);
-    list_append(&self->posted, &work->link);
-    if (is_first) /* under the lock: the job may be the one that lets the loop end */
-        uv_async_send(&self->doorbell);
+    bool must_ring = !is_own && list_is_empty(&self->posted);
+    if (must_ring)
+        pthread_rwlock_rdlock(&self->ringing);
+    list_append_all(&self->posted, jobs);
     pthread_mutex_unlock(&self->lock);
+
+    if (must_ring) {
+        uv_async_send(&self->doorbell);
+        pthread_rwlock_unlock(&self->ringing);
+    } else if (is_own) {
+        self->has_posted_to_itself = true;
+        uv_idle_start(&self->before_poll, stay_awake);
+    }
+}
+
+void loop_post(loop *self, job *work) {
+    list jobs;
+    list_init(&jobs);
+    list_append(&jobs, &work->link);
+    loop_post_all(self, &jobs);
 }
 
 void loop_at_turn_end(job *work) {

@@ -27,6 +27,8 @@ uv_loop_t *loop_uv(loop *self);
 
 /* From any thread. Jobs run in the order in which they were posted. */
 void loop_post(loop *self, job *work);
+/* The same for a list of jobs, which it empties, at the cost of one wake-up. */
+void loop_post_all(loop *self, list *jobs);
 
 /* Runs `work` once this turn of the current loop has handled all that was ready, so that what a
  * turn writes to one socket leaves in one piece. Does nothing if `work` is already waiting;

@@ -27,7 +27,7 @@ enum {
 };
 
 /* Guards the fields of every latch. It is held for a few instructions, and outlives them all, so a
- * waiter may free its latch while the opener is still leaving. Taken before a loop's lock. */
+ * waiter may free its latch while the opener is still leaving. */
 static pthread_mutex_t latch_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static _Thread_local task *running;
@@ -62,27 +62,56 @@ void task_yield(void) {
     fiber_suspend(self->fiber);
 }
 
+static task *task_at(list *link) {
+    return CONTAINER_OF(link, task, resume.link);
+}
+
+void tasks_wake(list *tasks) {
+    while (!list_is_empty(tasks)) {
+        loop *target = task_at(tasks->next)->loop;
+        list jobs;
+        list_init(&jobs);
+        LIST_EACH(link, tasks) {
+            if (task_at(link)->loop == target) {
+                list_remove(link);
+                list_append(&jobs, link);
+            }
+        }
+        loop_post_all(target, &jobs);
+    }
+}
+
 /* Whoever takes the sleeper off its latch wakes it, so it is woken once. */
-static void wake_sleeper(latch *self) {
+static void take_sleeper(latch *self, list *tasks) {
     sleeper *waiting = self->sleeper;
     self->sleeper = NULL;
     if (waiting && waiting->task)
-        loop_post(waiting->task->loop, &waiting->task->resume);
+        list_append(tasks, &waiting->task->resume.link);
     else if (waiting)
         pthread_cond_signal(&waiting->woken);
 }
 
-void latch_open(latch *self) {
+void latch_open_quietly(latch *self, list *tasks) {
     pthread_mutex_lock(&latch_lock);
     self->is_open = true;
-    wake_sleeper(self);
+    take_sleeper(self, tasks);
     pthread_mutex_unlock(&latch_lock);
 }
 
+void latch_open(latch *self) {
+    list tasks;
+    list_init(&tasks);
+    latch_open_quietly(self, &tasks);
+    tasks_wake(&tasks);
+}
+
 static void give_up(timer *deadline) {
+    list tasks;
+    list_init(&tasks);
     pthread_mutex_lock(&latch_lock);
-    wake_sleeper(CONTAINER_OF(deadline, sleeper, deadline)->latch);
+    take_sleeper(CONTAINER_OF(deadline, sleeper, deadline)->latch, &tasks);
     pthread_mutex_unlock(&latch_lock);
+    tasks_wake(&tasks);
 }
 
 /* Like its sibling, it is entered and left with latch_lock held. */

@@ -26,6 +26,11 @@ typedef struct latch {
  * as it is open. Opening it again while it exists does nothing. */
 void latch_open(latch *self);
 
+/* For opening many with one wake-up of each loop: a task that waits is only added to `tasks`, and
+ * sleeps on until tasks_wake() empties that list. */
+void latch_open_quietly(latch *self, list *tasks);
+void tasks_wake(list *tasks);
+
 /* Suspends. */
 void latch_wait(latch *self);
 

@@ -40,6 +40,45 @@ TEST(latches_order_tasks_across_loops) {
     loop_finish(loops[1]);
 }
 
+typedef struct napper {
+    latch is_asleep;
+    latch alarm;
+    loop *woke_on;
+} napper;
+
+static void tell_asleep(void *argument) {
+    latch_open(&((napper *)argument)->is_asleep);
+}
+
+static void nap(void *argument) {
+    napper *self = argument;
+    task_spawn(loop_current(), tell_asleep, self);
+    latch_wait(&self->alarm);
+    self->woke_on = loop_current();
+}
+
+TEST(tasks_that_are_woken_together_return_to_their_own_loops) {
+    static napper nappers[RUNNERS];
+    loop *loops[2];
+    list tasks;
+    list_init(&tasks);
+    assert_ok(loop_start(&loops[0], "first"));
+    assert_ok(loop_start(&loops[1], "second"));
+    for (int i = 0; i < RUNNERS; i++) {
+        task_spawn(loops[i % 2], nap, &nappers[i]);
+        latch_wait(&nappers[i].is_asleep);
+        latch_open_quietly(&nappers[i].alarm, &tasks);
+    }
+    assert_null(nappers[0].woke_on);
+
+    const uintptr_t homes[] = {(uintptr_t)loops[0], (uintptr_t)loops[1]};
+    tasks_wake(&tasks);
+    loop_finish(loops[0]);
+    loop_finish(loops[1]);
+    for (int i = 0; i < RUNNERS; i++)
+        assert_int_equal((uintptr_t)nappers[i].woke_on, homes[i % 2]);
+}
+
 static void wait_in_vain(void *timed_out) {
     latch never = {0};
     *(bool *)timed_out = !latch_wait_for(&never, 1);
@@ -61,6 +100,7 @@ TEST(a_wait_can_time_out_and_a_loop_outlasts_its_tasks) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(latches_order_tasks_across_loops),
+        cmocka_unit_test(tasks_that_are_woken_together_return_to_their_own_loops),
         cmocka_unit_test(a_wait_can_time_out_and_a_loop_outlasts_its_tasks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

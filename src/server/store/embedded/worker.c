@@ -81,3 +81,14 @@ void errand_answer(errand *self, lw_error *err) {
     self->err = err;
     latch_open(&self->done);
 }
+
+void errands_answer(list *errands, const lw_error *err) {
+    list callers;
+    list_init(&callers);
+    for (list *link; (link = list_pop(errands));) {
+        errand *asked = CONTAINER_OF(link, errand, link);
+        asked->err = error_copy(err);
+        latch_open_quietly(&asked->done, &callers);
+    }
+    tasks_wake(&callers);
+}

@@ -40,3 +40,6 @@ bool worker_take(list *out, worker *self, int64_t until_unix_us);
 
 /* Wakes the caller, with whom the errand may vanish at once. */
 void errand_answer(errand *self, lw_error *err);
+
+/* Answers a whole list, each with a copy of `err`. */
+void errands_answer(list *errands, const lw_error *err);

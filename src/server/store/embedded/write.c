@@ -175,9 +175,7 @@ static void commit_group(embedded *self, group *group) {
         make_readable(self, group, clock_monotonic_us() - start_us);
         publish(self, group);
     }
-    LIST_EACH(link, &group->errands) {
-        errand_answer(CONTAINER_OF(link, errand, link), error_copy(err));
-    }
+    errands_answer(&group->errands, err);
     if (err)
         embedded_upkeep_failed(self, err);
     data_file_trim_pages(self->file);
