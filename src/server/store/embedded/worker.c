@@ -43,14 +43,30 @@ void worker_stop(worker *self) {
     pthread_mutex_destroy(&self->lock);
 }
 
+typedef struct nudge {
+    job job;
+    worker *target;
+} nudge;
+
+static void send_nudge(job *work) {
+    pthread_cond_signal(&CONTAINER_OF(work, nudge, job)->target->has_news);
+}
+
+/* A loop wakes the worker only at the end of its turn, so that the writes of one turn share a
+ * commit, instead of waiting for the first to have one to itself. */
 lw_error *worker_call(worker *self, lw_error *(*run)(embedded *store, void *argument),
                       void *argument) {
     errand asked = {.run = run, .argument = argument};
     pthread_mutex_lock(&self->lock);
     list_append(&self->errands, &asked.link);
     pthread_mutex_unlock(&self->lock);
-    pthread_cond_signal(&self->has_news);
+    nudge wake_up = {.job.run = send_nudge, .target = self};
+    if (loop_current())
+        loop_at_turn_end(&wake_up.job);
+    else
+        send_nudge(&wake_up.job);
     latch_wait(&asked.done);
+    list_remove(&wake_up.job.link);
     return asked.err;
 }
 
