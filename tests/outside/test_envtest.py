@@ -52,6 +52,11 @@ def test_with_the_garbage_collector_owned_objects_vanish(suite, tmp_path, with_k
     suite(assets, "-collects-garbage")
 
 
+def test_the_operator_converges_under_chaos(suite, tmp_path, with_kubectl):
+    assets = make_assets(tmp_path, "--chaos=1", "--chaos-agent=greeting-operator", **with_kubectl)
+    assert " chaos: " in suite(assets).stderr
+
+
 def test_the_suite_passes_on_listwatch_over_a_real_etcd(suite, tmp_path, with_kubectl):
     assets = make_assets(tmp_path, **with_kubectl)
     (assets / "etcd").unlink()

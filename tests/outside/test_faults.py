@@ -1,5 +1,6 @@
 """Faults on purpose: the routes, `listwatch fault`, --chaos and the demo."""
 
+import http.client
 import sys
 
 import pytest
@@ -40,9 +41,10 @@ class Scene:
     def strikes(self, fault):
         return self.admin.get(f"{FAULTS}/{fault['id']}")["strikes"]
 
-    def sent(self):
+    def watcher(self):
         watchers = self.admin.get("/listwatch/v1/watchers")["watchers"]
-        return [watcher["sent"] for watcher in watchers if self.agent in watcher["agent"]]
+        (only,) = [watcher for watcher in watchers if self.agent in watcher["agent"]]
+        return only
 
 
 def name_of(event):
@@ -93,7 +95,10 @@ def test_a_held_watch_sends_nothing_and_loses_nothing(scene, flags):
             scene.create(name)
         assert [name_of(event) for event in spared.take(3)] == list("abc")
         wait_until(lambda: scene.strikes(fault) == 1)
-        assert scene.sent() == [0]
+        first = scene.admin.get(f"{scene.path}/a")["metadata"]["resourceVersion"]
+        watcher = scene.watcher()
+        assert (watcher["sent"], watcher["behindEvents"]) == (0, 3)
+        assert watcher["revision"] < int(first)
         scene.server.listwatch("fault", "clear", fault["id"])
         assert [name_of(event) for event in held.take(3)] == list("abc")
 
@@ -107,6 +112,28 @@ def test_a_hold_ends_by_itself(scene, flags):
         scene.create("a")
         assert name_of(next(held)) == "a"
         assert scene.strikes(fault) == 1
+
+
+def test_a_short_silence_does_not_end_a_long_one(scene):
+    with scene.watch(scene.victim), scene.watch(scene.admin) as spared:
+        scene.fault("silence", "--for=1h")
+        short = scene.fault("silence", "--for=100ms")
+        wait_until(lambda: not scene.admin.get(f"{FAULTS}/{short['id']}")["active"])
+        scene.create("a")
+        next(spared)
+        assert scene.watcher()["behindEvents"] == 1
+
+
+def test_a_close_among_the_initial_events_does_not_pass_for_their_end(scene):
+    for number in range(16):
+        body = {"metadata": {"name": str(number)}, "data": {"k": "x" * 1_000_000}}
+        scene.admin.create(scene.path, body)
+    with scene.victim.watch(scene.path) as unread:
+        next(unread)
+        assert scene.watcher()["state"] == "listing"
+        scene.fault("close")
+        with pytest.raises((http.client.IncompleteRead, OSError)):
+            unread.stream.read()
 
 
 def test_a_watch_that_ends_while_held_claims_no_progress(scene):
@@ -171,6 +198,8 @@ def test_a_seed_decides_which_writes_fail(scene):
     [
         ({"type": "explode"}, "explode"),
         ({"type": "close", "resource": "pod"}, "pod"),
+        ({"type": "error", "resource": "tokenreviews"}, "not stored"),
+        ({"type": "close", "resource": "nodes", "namespace": "a"}, "no namespace"),
         ({"type": "close", "cuont": 1}, "cuont"),
         ({"type": "close", "count": "1"}, "count"),
         ({"type": "close", "count": 0}, "count"),
@@ -274,6 +303,32 @@ def test_our_controllers_converge_under_chaos(start_server):
     wait_until(lambda: images() == [], "the garbage collector")
     struck = {fault["type"] for fault in cluster.api.get(FAULTS)["items"] if fault["strikes"]}
     assert struck >= {"expire", "close", "delay", "error"}
+
+
+def test_chaos_only_slows_what_sets_the_scene(start_server):
+    server = start_server("--in-memory", "--chaos=1")
+    server.api.headers["User-Agent"] = "Helm/4.0.0"
+    scene = Scene(server)
+    scene.victim.headers["User-Agent"] = "kubectl/v1.34.3"
+    names = [f"{number:02}" for number in range(40)]
+    with scene.watch(scene.victim) as watch:
+        for count, name in enumerate(names, 1):
+            while (
+                scene.victim.request("POST", scene.path, {"metadata": {"name": name}}).status == 429
+            ):
+                pass
+            assert len(scene.victim.get(scene.path, resourceVersion=0)["items"]) == count
+        assert [name_of(event) for event in watch.take(len(names))] == names
+
+    scene.victim.headers["User-Agent"] = "suite.test"
+    hooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
+    body = {"metadata": {"generateName": "a"}}
+    assert {scene.victim.request("POST", hooks, body).status for _ in range(100)} <= {201, 429}
+
+
+def test_every_promise_holds_under_chaos(start_server):
+    verify = start_server("--in-memory", "--chaos=3").listwatch("verify", "--duration=2s")
+    assert "Passed" in verify.stdout
 
 
 def test_the_demo_tells_its_story():

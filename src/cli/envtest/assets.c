@@ -106,6 +106,7 @@ int command_envtest(int argc, char **argv) {
     control_plane_options control = {.controllers = "none"};
     bool allows_faults = false;
     int64_t chaos_seed = -1;
+    const char *chaos_agent = NULL;
     const flag flags[] = {
         {"controllers", 0, "LIST", "all, none, or names such as garbage-collector,namespace (none)",
          .text = &control.controllers},
@@ -113,6 +114,7 @@ int command_envtest(int argc, char **argv) {
          .number = &control.node_count},
         {"allow-faults", 0, NULL, "as for `listwatch serve`", .on = &allows_faults},
         {"chaos", 0, "SEED", "likewise", .number = &chaos_seed},
+        {"chaos-agent", 0, "TEXT", "likewise", .text = &chaos_agent},
         {0},
     };
     command_line line = {
@@ -129,6 +131,10 @@ int command_envtest(int argc, char **argv) {
         status = usage_status_of("envtest", control_plane_check(&control));
     if (status != FLAGS_PARSED)
         return status;
+    if (chaos_agent && chaos_seed < 0)
+        return usage_error("envtest", "--chaos-agent needs --chaos");
+    if (chaos_agent && strchr(chaos_agent, '\n'))
+        return usage_error("envtest", "--chaos-agent takes one line");
 
     arena strings = {0};
     const char *lines = arena_printf(&strings, "--controllers=%s\n--nodes=%" PRId64 "\n",
@@ -137,6 +143,8 @@ int command_envtest(int argc, char **argv) {
         lines = arena_printf(&strings, "%s--allow-faults\n", lines);
     if (chaos_seed >= 0)
         lines = arena_printf(&strings, "%s--chaos=%" PRId64 "\n", lines, chaos_seed);
+    if (chaos_agent)
+        lines = arena_printf(&strings, "%s--chaos-agent=%s\n", lines, chaos_agent);
     lw_error *err = make_assets(&strings, line.word_count > 0 ? line.words[0] : NULL, lines);
     arena_free(&strings);
     return exit_status_of(err);

@@ -8,18 +8,31 @@ enum {
     LARGEST_FAULT = 16 * 1024
 };
 
-/* A misspelt one would never strike, and a test would pass for the wrong reason. */
+/* A fault that could never strike would let a test pass for the wrong reason. */
 static lw_error *check_resource(const request *self, const fault *asked) {
     resource_list all = catalog_list(self->api->registry->catalog);
     bool is_served = false;
-    for (size_t i = 0; i < all.count && !is_served; i++)
-        is_served = fault_covers(asked, all.items[i]->api);
+    bool is_stored = false;
+    bool is_namespaced = false;
+    for (size_t i = 0; i < all.count; i++) {
+        const resource *each = all.items[i];
+        if (!fault_covers(asked, each->api))
+            continue;
+        is_served = true;
+        is_stored |= each->collection != NULL;
+        is_namespaced |= each->api->is_namespaced;
+    }
     resource_list_free(&all);
-    return is_served
-               ? NULL
-               : status_bad_request("the server has no resource \"%s\": name a plural such as "
-                                    "pods or deployments.apps",
-                                    asked->resource);
+
+    if (!is_served)
+        return status_bad_request(
+            "the server has no resource \"%s\": name a plural such as pods or deployments.apps",
+            asked->resource);
+    if (!is_stored)
+        return status_bad_request("%s are not stored, so no fault strikes them", asked->resource);
+    if (*asked->namespace && !is_namespaced)
+        return status_bad_request("%s have no namespace", asked->resource);
+    return NULL;
 }
 
 static lw_error *read_fault(fault *out, request *self) {

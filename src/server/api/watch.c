@@ -26,10 +26,10 @@ typedef struct watch {
     list_options options;
     watch_framer framer;
     watch_fault fault;
-    watch_event held; /* taken, but not sent because of a fault; otherwise its record is NULL */
 
     snapshot *initial; /* NULL once all of it has been sent */
     scan initial_items;
+    bool has_begun_initial;
     timer stall;
     watcher *watcher;  /* NULL once it has ended */
     lw_error *failure; /* to be sent as the last event */
@@ -113,6 +113,7 @@ static void write_bookmark(buffer *out, watch *self) {
 /* True once all have been written. */
 static bool write_initial_events(buffer *out, watch *self, size_t enough) {
     int64_t patience = SCAN_PATIENCE;
+    self->has_begun_initial = true;
     while (out->length < enough) {
         const record *stored = scan_next_within(&self->initial_items, &patience);
         if (!stored && scan_remaining(&self->initial_items) > 0)
@@ -129,19 +130,21 @@ static bool write_initial_events(buffer *out, watch *self, size_t enough) {
     return false;
 }
 
-static watch_step take_event(watch *self, watch_event *out) {
-    *out = self->held;
-    self->held.record = NULL;
-    if (out->record)
-        return WATCH_EVENT;
-    watch_step step = watcher_next(self->watcher, out);
-    if (step == WATCH_EVENT && self->fault.injector)
-        watch_fault_roll(&self->fault, out, cache_revision(self->api->registry->options.cache));
-    return step;
+/* If a fault strikes, the event stays with the watcher, whose progress and lag then tell of it. */
+static bool is_withheld(watch *self, const watch_event *event) {
+    if (!self->fault.injector)
+        return false;
+    watch_fault_roll(&self->fault, event, cache_revision(self->api->registry->options.cache));
+    if (!watch_fault_is_on(&self->fault))
+        return false;
+    watcher_put_back(self->watcher);
+    return true;
 }
 
-/* No bookmark may go out, since the cursor may be past an event that has not. */
 static body_state suffer_fault(buffer *out, watch *self) {
+    /* As at a timeout, some of the initial events must not pass for all of them. */
+    if (self->fault.ending == FAULT_CLOSE && self->initial && self->has_begun_initial)
+        return BODY_FAILED;
     if (self->fault.ending == FAULT_EXPIRE) {
         self->failure = error_with_code(HTTP_GONE, LW_ERROR_EXPIRED,
                                         "too old resource version: injected by a fault");
@@ -155,11 +158,9 @@ static body_state write_events(buffer *out, watch *self, size_t enough) {
     const resource *source = self->framer.resource;
     watch_event event;
     watch_step step = WATCH_EVENT;
-    while (out->length < enough && (step = take_event(self, &event)) == WATCH_EVENT) {
-        if (watch_fault_is_on(&self->fault)) {
-            self->held = event;
+    while (out->length < enough && (step = watcher_next(self->watcher, &event)) == WATCH_EVENT) {
+        if (is_withheld(self, &event))
             return suffer_fault(out, self);
-        }
         if (resource_predates(source, record_revision(event.record)))
             return BODY_DONE;
         watch_frame_event(out, &self->framer, &event);
@@ -174,8 +175,7 @@ static body_state write_events(buffer *out, watch *self, size_t enough) {
         (step == WATCH_WAIT && source->superseded_at))
         return BODY_DONE;
 
-    if (!self->held.record &&
-        (self->is_bookmark_due || (self->is_stopping && self->options.allows_bookmarks)))
+    if (self->is_bookmark_due || (self->is_stopping && self->options.allows_bookmarks))
         write_bookmark(out, self);
     return self->is_ending ? BODY_DONE : step == WATCH_WAIT ? BODY_WAIT : BODY_MORE;
 }

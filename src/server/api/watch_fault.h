@@ -14,13 +14,15 @@ typedef struct watch_fault {
     fault_type ending; /* FAULT_CLOSE or FAULT_EXPIRE, once one has struck */
     int64_t held_by;   /* the delay or the silence, while nothing may be sent; otherwise 0 */
     timer hold;
-    int64_t delayed_through; /* events up to this revision have had their delay */
+    int64_t hold_ends_ms;
+    int64_t rolled_through; /* events up to this revision have had their chance of a fault */
 } watch_fault;
 
 void watch_fault_open(watch_fault *self);
 void watch_fault_close(watch_fault *self);
 
-/* Before each event. `newest` is the revision of the cache. */
+/* Before each event. `newest` is the revision of the cache. Nothing strikes between two events of
+ * one revision, since a client that resumed from the first would miss the second. */
 void watch_fault_roll(watch_fault *self, const watch_event *event, int64_t newest);
 
 /* Whether a fault keeps the watch from sending. */

@@ -126,6 +126,11 @@ watch_step watcher_next(watcher *self, watch_event *out) {
     return WATCH_EVENT;
 }
 
+void watcher_put_back(watcher *self) {
+    self->next--;
+    self->lent = NULL;
+}
+
 int64_t watcher_progress(watcher *self) {
     if (self->next < self->count)
         return self->batch[self->next].event->position.revision - 1;

@@ -40,6 +40,9 @@ watcher *watcher_open(collection *source, const filter *filter, int64_t after,
 
 watch_step watcher_next(watcher *self, watch_event *out);
 
+/* Undoes the watcher_next() that has just returned an event: it counts as not yet returned. */
+void watcher_put_back(watcher *self);
+
 /* A revision that a bookmark may claim: every event up to it that concerns this watcher has been
  * returned. It never falls, and keeps up with the cache while the watcher is waiting. */
 int64_t watcher_progress(watcher *self);

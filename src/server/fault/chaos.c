@@ -25,25 +25,41 @@ const fault chaos_mix[] = {
     {FAULT_NONE},
 };
 
-/* A suite uses these to set the scene, and they retry nothing but a 429. */
+/* A suite sets the scene with these, and takes what they say for the truth. They retry nothing but
+ * a 429, `kubectl get -w` ends with its watch, and `kubectl wait` believes its first list. */
 static bool is_one_shot_tool(const char *agent) {
-    return text_starts_with(agent, "kubectl/") || text_starts_with(agent, "Helm/") ||
-           text_starts_with(agent, "helm/");
+    EACH_TEXT(name, TEXT_LIST("kubectl", "Helm/", "helm")) {
+        if (text_starts_with(agent, *name))
+            return true;
+    }
+    return false;
+}
+
+/* envtest installs these before a suite's own code runs, and tries only once. */
+static bool is_installed_once(const api_resource *resource) {
+    return text_is_one_of(resource->group,
+                          TEXT_LIST("apiextensions.k8s.io", "admissionregistration.k8s.io"));
+}
+
+static bool only_slows(const fault *self) {
+    return self->type == FAULT_DELAY || self->type == FAULT_SILENCE ||
+           self->code == HTTP_TOO_MANY_REQUESTS;
 }
 
 bool chaos_allows(const fault *candidate, const fault_occasion *occasion) {
+    if (only_slows(candidate))
+        return true;
+    if (is_one_shot_tool(occasion->client->agent))
+        return false;
     switch (candidate->type) {
     case FAULT_CLOSE: /* client-go takes a watch that ends without an event for a failure */
         return occasion->has_had_events;
     case FAULT_EXPIRE:
-        return occasion->moment == MOMENT_EVENT && !is_one_shot_tool(occasion->client->agent);
+        return occasion->moment == MOMENT_EVENT;
     case FAULT_STALE:
         return occasion->accepts_stale;
-    case FAULT_ERROR:
-        return candidate->code == HTTP_TOO_MANY_REQUESTS ||
-               !is_one_shot_tool(occasion->client->agent);
     default:
-        return true;
+        return !is_installed_once(occasion->client->resource);
     }
 }
 

@@ -56,6 +56,8 @@ func named(name string) metav1.ObjectMeta {
 
 // runManager returns the function that stops it.
 func runManager(t *testing.T, config *rest.Config) func() {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "greeting-operator" // so that chaos can be confined to it
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		Metrics:                 metrics.Options{BindAddress: "0"},
 		LeaderElection:          true,
