@@ -46,6 +46,12 @@ static const char *choose_lease(const control_plane_options *options, const char
     return options->lease_key ? options->lease_key : usual;
 }
 
+static lw_error *start_manager(manager **out, lw_client *client, const manager_options *options) {
+    if (options->lease_key)
+        log_info("waiting for the lease", LOG_TEXT("lease", options->lease_key));
+    return manager_start(out, client, options);
+}
+
 static lw_error *start_scheduler(control_plane *self, lw_client *client,
                                  const control_plane_options *options) {
     if (text_equal(options->scheduler_name, DEFAULT_SCHEDULER_NAME))
@@ -55,41 +61,51 @@ static lw_error *start_scheduler(control_plane *self, lw_client *client,
                  options->scheduler_name);
 
     manager_options scheduler = manager_for(options);
-    scheduler.lease_key = choose_lease(options, self->scheduler_lease);
-    lw_error *err = manager_choose(&scheduler, control_schedulers, "all");
-    return err ? err : manager_start(&self->scheduler, client, &scheduler);
+    /* A lease that was asked for is the controllers', if there are any. */
+    scheduler.lease_key = self->controllers && options->holds_elections
+                              ? self->scheduler_lease
+                              : choose_lease(options, self->scheduler_lease);
+    manager_add_all(&scheduler, control_schedulers);
+    return start_manager(&self->scheduler, client, &scheduler);
 }
 
 /* The nodes join the controllers where there are any, and so share their copy of the pods. */
-static lw_error *plan_controllers(manager_options *out, const control_plane_options *options) {
+static lw_error *plan(manager_options *out, bool *has_scheduler,
+                      const control_plane_options *options) {
     *out = manager_for(options);
-    lw_error *err = manager_choose(out, control_controllers, options->controllers);
+    *has_scheduler = options->has_scheduler;
+    lw_error *err = manager_choose(out, has_scheduler, options->controllers);
     if (err)
         return lw_error_wrap(err, "--controllers");
     out->lease_key = choose_lease(options, out->part_count > 0 ? CONTROLLERS_LEASE : NODES_LEASE);
-    return options->node_count > 0 ? manager_choose(out, control_nodes, "all") : NULL;
+    if (options->node_count > 0)
+        manager_add_all(out, control_nodes);
+    return NULL;
 }
 
 lw_error *control_plane_check(const control_plane_options *options) {
     if (options->node_count > MOST_NODES)
         return lw_error_new(LW_ERROR_BAD_INPUT, "--nodes can be at most %d", MOST_NODES);
     manager_options controllers;
-    return plan_controllers(&controllers, options);
+    bool has_scheduler = false;
+    return plan(&controllers, &has_scheduler, options);
 }
 
 bool control_plane_is_wanted(const control_plane_options *options) {
     manager_options controllers;
-    lw_error_free(plan_controllers(&controllers, options));
-    return options->has_scheduler || controllers.part_count > 0;
+    bool has_scheduler = false;
+    lw_error_free(plan(&controllers, &has_scheduler, options));
+    return has_scheduler || controllers.part_count > 0;
 }
 
 lw_error *control_plane_start(control_plane *self, lw_client *client,
                               const control_plane_options *options) {
     manager_options controllers;
-    lw_error *err = plan_controllers(&controllers, options);
+    bool has_scheduler = false;
+    lw_error *err = plan(&controllers, &has_scheduler, options);
     if (!err && controllers.part_count > 0)
-        err = manager_start(&self->controllers, client, &controllers);
-    if (!err && options->has_scheduler)
+        err = start_manager(&self->controllers, client, &controllers);
+    if (!err && has_scheduler)
         err = start_scheduler(self, client, options);
     return err;
 }

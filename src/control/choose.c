@@ -1,11 +1,17 @@
-/* Which parts a list such as "all,-job" names. */
+/* Which parts a list such as "all,-job" names. Kubernetes has spelled each name in two ways and
+ * people spell it in more, so case, hyphens, a plural and a closing "controller" do not count. */
 #include "manager.h"
 
+#include "support.h"
+
+#include <ctype.h>
 #include <stdio.h>
-#include <string.h>
+
+#define NEEDLESS_ENDING "controller"
 
 enum {
-    LONGEST_NAMES = 512
+    LONGEST_NAME = 64,
+    LONGEST_NAMES = 512,
 };
 
 typedef struct list_word {
@@ -13,13 +19,47 @@ typedef struct list_word {
     size_t length;
 } list_word;
 
-static bool word_is(list_word word, const char *name) {
-    return strlen(name) == word.length && strncmp(word.text, name, word.length) == 0;
+typedef struct bare_name {
+    char text[LONGEST_NAME];
+} bare_name;
+
+/* Moves `*rest` past the word and its comma; after the last, to NULL. */
+static list_word take_word(const char **rest) {
+    const char *text = *rest + strspn(*rest, " ");
+    size_t length = strcspn(text, ",");
+    *rest = text[length] ? text + length + 1 : NULL;
+    return (list_word){text, length};
 }
 
-static lw_error *unknown_name(list_word word, const control_part *offered) {
-    char names[LONGEST_NAMES] = "all, none";
-    for (const control_part *part = offered; part->name; part++) {
+static void cut_ending(char *text, const char *ending) {
+    size_t length = strlen(text);
+    if (length > strlen(ending) && same_text(text + length - strlen(ending), ending))
+        text[length - strlen(ending)] = '\0';
+}
+
+static bare_name bare_name_of(list_word word) {
+    bare_name name = {""};
+    size_t length = 0;
+    for (size_t i = 0; i < word.length && length + 1 < sizeof name.text; i++) {
+        if (!strchr("-_ ", word.text[i]))
+            name.text[length++] = (char)tolower((unsigned char)word.text[i]);
+    }
+    cut_ending(name.text, NEEDLESS_ENDING);
+    cut_ending(name.text, "s");
+    return name;
+}
+
+static bool is_one_of(list_word word, const char *names) {
+    while (names) {
+        if (same_text(bare_name_of(word).text, bare_name_of(take_word(&names)).text))
+            return true;
+    }
+    return false;
+}
+
+static lw_error *unknown_name(list_word word) {
+    char names[LONGEST_NAMES] = "all, none, scheduler";
+    for (const control_part *part = control_controllers; part->name; part++) {
         size_t length = strlen(names);
         snprintf(names + length, sizeof names - length, ", %s", part->name);
     }
@@ -27,34 +67,43 @@ static lw_error *unknown_name(list_word word, const control_part *offered) {
                         word.text, names);
 }
 
-/* Marks the parts that `word` stands for. */
-static lw_error *mark(bool *marks, list_word word, const control_part *offered) {
-    bool is_all = word_is(word, "all") || word_is(word, "*");
-    bool is_known = is_all || word_is(word, "none");
-    for (size_t i = 0; offered[i].name; i++) {
-        if (is_all || word_is(word, offered[i].name))
+/* Marks the controllers that `word` stands for. */
+static lw_error *mark(bool *marks, list_word word) {
+    bool is_all = is_one_of(word, "all,*");
+    bool is_known = is_all || is_one_of(word, "none");
+    for (size_t i = 0; control_controllers[i].name; i++) {
+        const control_part *part = &control_controllers[i];
+        if (is_all || is_one_of(word, part->name) || is_one_of(word, part->other_names))
             marks[i] = is_known = true;
     }
-    return is_known ? NULL : unknown_name(word, offered);
+    return is_known ? NULL : unknown_name(word);
 }
 
-lw_error *manager_choose(manager_options *options, const control_part *offered, const char *list) {
+lw_error *manager_choose(manager_options *options, bool *has_scheduler, const char *list) {
     bool is_named[MANAGER_MOST_PARTS] = {0};
     bool is_left_out[MANAGER_MOST_PARTS] = {0};
     bool names_any = false;
-    for (const char *at = list; at;) {
-        at += strspn(at, " ");
-        bool leaves_out = *at == '-';
-        list_word word = {at + leaves_out, strcspn(at + leaves_out, ",")};
-        at = word.text[word.length] ? word.text + word.length + 1 : NULL;
+    while (list) {
+        list_word word = take_word(&list);
+        bool leaves_out = *word.text == '-';
+        word = (list_word){word.text + leaves_out, word.length - leaves_out};
         names_any |= !leaves_out;
-        lw_error *err = mark(leaves_out ? is_left_out : is_named, word, offered);
+        if (is_one_of(word, control_schedulers->name)) {
+            *has_scheduler = !leaves_out;
+            continue;
+        }
+        lw_error *err = mark(leaves_out ? is_left_out : is_named, word);
         if (err)
             return err;
     }
-    for (size_t i = 0; offered[i].name; i++) {
+    for (size_t i = 0; control_controllers[i].name; i++) {
         if ((is_named[i] || !names_any) && !is_left_out[i])
-            options->parts[options->part_count++] = &offered[i];
+            options->parts[options->part_count++] = &control_controllers[i];
     }
     return NULL;
+}
+
+void manager_add_all(manager_options *options, const control_part *parts) {
+    for (const control_part *part = parts; part->name; part++)
+        options->parts[options->part_count++] = part;
 }

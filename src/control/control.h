@@ -18,13 +18,15 @@ typedef struct control {
     void (*on_error)(const char *part, const char *key, const lw_error *err);
 } control;
 
-/* Works until `ctx` ends, which is no error, and leaves nothing running. It keeps no state between
- * calls, so it may be run again: after a failure, or when leadership is lost and regained. */
+/* Works until `ctx` ends, which is no error, or returns at once if it has nothing to do. It leaves
+ * nothing running and keeps no state between calls, so it may be run again: after a failure, or
+ * when leadership is lost and regained. */
 typedef lw_error *control_function(lw_context *ctx, const control *self);
 
 typedef struct control_part {
     const char *name;
     control_function *run;
+    const char *other_names; /* with commas between, or NULL */
 } control_part;
 
 /* These end with one that has no name. */

@@ -51,7 +51,7 @@ static void report_event(const lw_error *err, void *argument) {
     control_report(argument, "", err);
 }
 
-/* Events name their source as Kubernetes' own do, such as "deployment-controller". */
+/* Events name their source as Kubernetes' own do: "deployment-controller", "default-scheduler". */
 static lw_error *start_recorder(control *shared, const control_part *part) {
     const lw_recorder_options options = {
         .size = sizeof options,
@@ -63,10 +63,12 @@ static lw_error *start_recorder(control *shared, const control_part *part) {
         is_controller |= each == part;
     char source[LONGEST_EVENT_SOURCE];
     snprintf(source, sizeof source, "%s%s", part->name, is_controller ? "-controller" : "");
-    return lw_recorder_new(&shared->recorder, shared->client, source, &options);
+    return lw_recorder_new(&shared->recorder, shared->client,
+                           part == control_schedulers ? shared->scheduler_name : source, &options);
 }
 
-static void run_once(const runner *self) {
+/* Whether it failed. */
+static bool run_once(const runner *self) {
     const manager_options *options = &self->manager->options;
     control shared = {
         .name = self->part->name,
@@ -79,17 +81,20 @@ static void run_once(const runner *self) {
     lw_error *err = start_recorder(&shared, self->part);
     if (!err)
         err = self->part->run(self->term, &shared);
-    if (err && !lw_context_is_done(self->term))
+    bool has_failed = err && !lw_context_is_done(self->term);
+    if (has_failed)
         options->on_error(shared.name, "", err);
     lw_error_free(err);
     lw_recorder_free(shared.recorder);
+    return has_failed;
 }
 
 static void *keep_running(void *argument) {
     const runner *self = argument;
     int64_t pause_ms = FIRST_RESTART_MS;
-    for (run_once(self); lw_context_sleep(self->term, pause_ms); run_once(self))
+    while (run_once(self) && lw_context_sleep(self->term, pause_ms))
         pause_ms = pause_ms * 2 < LONGEST_RESTART_MS ? pause_ms * 2 : LONGEST_RESTART_MS;
+    lw_context_sleep(self->term, LW_FOREVER); /* a part with nothing to do does not end the term */
     return NULL;
 }
 

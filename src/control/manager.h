@@ -27,9 +27,12 @@ typedef struct manager_options {
     void (*on_give_up)(void);
 } manager_options;
 
-/* Adds those of `offered` that `list` names. It is "all", "none", or names with commas between, of
- * which one with a '-' before it is left out. */
-lw_error *manager_choose(manager_options *options, const control_part *offered, const char *list);
+/* Adds the controllers that `list` names. It is "all", "none", or names with commas between, of
+ * which one with a '-' before it is left out. "all" does not cover the scheduler, so
+ * `*has_scheduler` changes only if the list names that. */
+lw_error *manager_choose(manager_options *options, bool *has_scheduler, const char *list);
+
+void manager_add_all(manager_options *options, const control_part *parts);
 
 lw_error *manager_start(manager **out, lw_client *client, const manager_options *options);
 

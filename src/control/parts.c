@@ -4,6 +4,7 @@
 #include "scheduler/scheduler.h"
 #include "workloads/daemon_set.h"
 #include "workloads/deployment.h"
+#include "workloads/disruption.h"
 #include "workloads/job.h"
 #include "workloads/replica_set.h"
 #include "workloads/stateful_set.h"
@@ -14,11 +15,15 @@ const control_part control_controllers[] = {
     {"statefulset", stateful_set_run},
     {"daemonset", daemon_set_run},
     {"job", job_run},
-    {"garbage-collector", garbage_collector_run},
+    {"disruption", disruption_run, "pdb,pod-disruption-budget"},
+    {"garbage-collector", garbage_collector_run, "gc,garbage-collection"},
     {"namespace", namespace_controller_run},
-    {"serviceaccount", service_account_controller_run},
-    {"pod-garbage-collector", pod_collector_run},
+    {"serviceaccount", service_account_controller_run, "default-service-account"},
+    {"pod-garbage-collector", pod_collector_run, "pod-gc"},
+    {"node-lifecycle", node_lifecycle_run},
     {"volume-protection", volume_protection_run},
+    {"simulated-volumes", simulated_volumes_run},
+    {"simulated-load-balancers", simulated_load_balancers_run},
     {0},
 };
 

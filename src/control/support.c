@@ -22,12 +22,69 @@ void control_report_for_controller(const char *key, const lw_error *err, void *a
     control_report(*(const control **)argument, key, err);
 }
 
+lw_error *control_controller_new(lw_controller **out, lw_context *ctx, const char *resource,
+                                 lw_reconcile_function *reconcile, void *argument) {
+    const lw_controller_options options = {
+        .size = sizeof options,
+        .on_error = control_report_for_controller,
+    };
+    lw_informer *informer = NULL;
+    lw_error *err = control_informer(&informer, ctx, *(const control **)argument, resource);
+    if (!err)
+        err = lw_controller_new(out, informer, reconcile, argument, &options);
+    lw_informer_unref(informer);
+    return err;
+}
+
+lw_error *control_run_alone(lw_context *ctx, const control *self, const char *resource,
+                            lw_reconcile_function *reconcile) {
+    lw_controller *controller = NULL;
+    lw_error *err = control_controller_new(&controller, ctx, resource, reconcile, (void *)&self);
+    if (!err)
+        err = lw_controller_run(ctx, controller);
+    lw_controller_free(controller);
+    return err;
+}
+
 lw_write_options control_write_options(const control *self, const char *subresource) {
     return (lw_write_options){
         .size = sizeof(lw_write_options),
         .subresource = subresource,
         .field_manager = self->name,
     };
+}
+
+static lw_error *write_draft(lw_context *ctx, const control *self, const char *resource,
+                             const char *subresource, const lw_object *object, lw_draft *draft) {
+    const lw_write_options options = control_write_options(self, subresource);
+    lw_object *edited = NULL;
+    lw_error *err = lw_draft_finish(&edited, draft);
+    if (!err && edited != object)
+        err = lw_update(NULL, ctx, self->client, resource, edited, &options);
+    lw_object_unref(edited);
+    return err;
+}
+
+lw_error *control_update(lw_context *ctx, const control *self, const char *resource,
+                         const lw_object *object, lw_draft *draft) {
+    return write_draft(ctx, self, resource, NULL, object, draft);
+}
+
+lw_error *status_write(lw_context *ctx, const control *self, const char *resource,
+                       const lw_object *object, lw_draft *draft) {
+    return write_draft(ctx, self, resource, "status", object, draft);
+}
+
+void control_add_keys(lw_keys *keys, const control *self, lw_informer *informer, const char *index,
+                      const char *value) {
+    lw_snapshot *found = NULL;
+    lw_error *err = index ? lw_informer_lookup(&found, informer, index, value)
+                          : lw_informer_list(&found, informer);
+    for (size_t i = 0; i < lw_snapshot_count(found); i++)
+        lw_keys_add(keys, NULL, lw_snapshot_key(found, i));
+    control_report(self, "", err);
+    lw_error_free(err);
+    lw_snapshot_free(found);
 }
 
 lw_error *control_patch_metadata(lw_context *ctx, const control *self, const char *resource,

@@ -3,11 +3,14 @@
 
 #include "control.h"
 
+#include <listwatch/draft.h>
 #include <pthread.h>
 #include <string.h>
 
 #define PODS "v1/pods"
 #define NODES "v1/nodes"
+#define CLAIMS "v1/persistentvolumeclaims"
+#define VOLUMES "v1/persistentvolumes"
 
 #define MILLISECONDS_PER_SECOND INT64_C(1000)
 
@@ -26,8 +29,28 @@ void control_report(const control *self, const char *key, const lw_error *err);
 /* For the `on_error` of a controller whose argument begins with a `const control *`. */
 void control_report_for_controller(const char *key, const lw_error *err, void *argument);
 
+/* A controller of `resource`, which reports its failures. `argument` is as above. */
+lw_error *control_controller_new(lw_controller **out, lw_context *ctx, const char *resource,
+                                 lw_reconcile_function *reconcile, void *argument);
+
+/* Runs one that watches nothing else. Its argument points to a `const control *`. */
+lw_error *control_run_alone(lw_context *ctx, const control *self, const char *resource,
+                            lw_reconcile_function *reconcile);
+
 /* With the part's field manager. `subresource` may be NULL. */
 lw_write_options control_write_options(const control *self, const char *subresource);
+
+/* Finishes `draft`, and writes it unless it has come to the same as `object`. */
+lw_error *control_update(lw_context *ctx, const control *self, const char *resource,
+                         const lw_object *object, lw_draft *draft);
+
+/* Likewise for its status. */
+lw_error *status_write(lw_context *ctx, const control *self, const char *resource,
+                       const lw_object *object, lw_draft *draft);
+
+/* For a controller's map: adds the keys that `index` files under `value`, or all if it is NULL. */
+void control_add_keys(lw_keys *keys, const control *self, lw_informer *informer, const char *index,
+                      const char *value);
 
 /* Replaces one member of the object's metadata, or removes it if `value` is NULL, unless the object
  * has changed. Its metadata is all that is needed of it. */

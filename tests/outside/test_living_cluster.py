@@ -6,7 +6,7 @@ from collections import Counter
 
 from harness import peer, program, wait_until
 from harness.fault_proxy import HttpProxy
-from harness.workloads import Space, image_of, is_active, is_ready, name_of, workload
+from harness.workloads import Space, image_of, is_active, is_ready, name_of, pod_template, workload
 
 
 def node_of(pod):
@@ -71,13 +71,18 @@ def test_kubectl_restarts_undoes_scales_describes_and_deletes(living):
     assert space.items(space.pods) + space.items(space.sets) == []
 
 
-def test_helm_installs_upgrades_and_uninstalls_its_own_chart(living, tmp_path):
-    space = Space(living)
-    homes = {f"HELM_{kind}_HOME": tmp_path / kind for kind in ("CACHE", "CONFIG", "DATA")}
+def helm_in(space, folder):
+    homes = {f"HELM_{kind}_HOME": folder / kind for kind in ("CACHE", "CONFIG", "DATA")}
 
     def helm(*arguments):
-        return living.run(peer("helm"), "-n", space.name, *arguments, env=homes).stdout
+        return space.cluster.run(peer("helm"), "-n", space.name, *arguments, env=homes).stdout
 
+    return helm
+
+
+def test_helm_installs_upgrades_and_uninstalls_its_own_chart(living, tmp_path):
+    space = Space(living)
+    helm = helm_in(space, tmp_path)
     helm("create", tmp_path / "web")
     image = "--set=image.repository=images.example.com/web,image.tag="
     helm("install", "--wait", "web", tmp_path / "web", image + "1")
@@ -89,6 +94,34 @@ def test_helm_installs_upgrades_and_uninstalls_its_own_chart(living, tmp_path):
 
     helm("uninstall", "--wait", "web")
     wait_until(lambda: space.items(space.pods) + space.items(space.sets) == [])
+
+
+def test_helm_waits_for_a_hook_a_claim_and_a_load_balancer(living, tmp_path):
+    space = Space(living)
+    helm = helm_in(space, tmp_path)
+    helm("create", tmp_path / "web")
+    hook = {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": pod_template("hook")}}
+    hook["metadata"] = {"name": "migrate", "annotations": {"helm.sh/hook": "pre-install"}}
+    hook["spec"]["template"]["spec"]["restartPolicy"] = "Never"
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}}
+    claim["spec"] = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1G"}}}
+    for name, item in ("hook", hook), ("claim", claim):
+        (tmp_path / "web" / "templates" / f"{name}.yaml").write_text(json.dumps(item))
+
+    claims = f"/api/v1/namespaces/{space.name}/persistentvolumeclaims"
+    foreign = claim["spec"] | {"storageClassName": "theirs"}
+    space.api.create(claims, {"metadata": {"name": "foreign"}, "spec": foreign})
+    helm("install", "--wait", "web", tmp_path / "web", "--set=service.type=LoadBalancer")
+    bound, pending = space.items(claims)
+    assert (bound["status"]["capacity"], pending["status"]) == (
+        {"storage": "1G"},
+        {"phase": "Pending"},
+    )
+    volume = f"/api/v1/persistentvolumes/{bound['spec']['volumeName']}"
+    assert space.api.get(volume)["status"]["phase"] == "Bound"
+
+    helm("uninstall", "web")
+    wait_until(lambda: space.api.request("GET", volume).status == 404, "the volume to go")
 
 
 class Candidates:

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import peer, program, run, wait_until
+from harness.workloads import Space, condition, workload
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
@@ -44,11 +45,43 @@ def test_a_copy_stands_by_while_up_leads_and_then_takes_over(start_server):
     assert leases(cluster) == {"kube-scheduler": ""}
 
 
+def test_controllers_go_by_the_names_that_people_guess(start_server):
+    names = "Deployments, replicaset-controller,garbagecollector,gc,podgc,service_account,scheduler"
+    cluster = start_server("--in-memory", "--controllers", names)
+    space = Space(cluster)
+    space.api.create(space.deployments, workload("web", 1))
+    assert space.wait_for_event("FailedScheduling")["source"]["component"] == "default-scheduler"
+
+
+def test_the_scheduler_can_be_left_out_by_name(start_server):
+    cluster = start_server("--in-memory", "--controllers=-scheduler", command="up")
+    space = Space(cluster)
+    space.api.create(space.deployments, workload("web", 1))
+    space.wait_for_status(f"{space.deployments}/web", replicas=1)
+    assert list(leases(cluster)) == ["kube-controller-manager"]
+
+
+def test_a_node_made_by_hand_gets_pods_once_it_is_ready(start_server):
+    cluster = start_server("--in-memory", "--nodes=0", command="up")
+    space = Space(cluster)
+    taint = {"key": "mine", "effect": "PreferNoSchedule"}
+    node = {"metadata": {"name": "mine"}, "spec": {"taints": [taint]}}
+    space.api.create("/api/v1/nodes", node | {"status": {"capacity": {"pods": "5"}}})
+    space.api.create(space.deployments, workload("web", 1))
+    space.wait_for_pods(1)
+    wait_until(lambda: "not-ready" in str(condition(space.active_pods()[0], "PodScheduled")))
+
+    ready = {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}
+    space.api.patch("/api/v1/nodes/mine/status", ready)
+    wait_until(lambda: space.active_pods()[0]["spec"].get("nodeName") == "mine")
+    assert space.api.get("/api/v1/nodes/mine")["spec"]["taints"] == [taint]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "culprit"),
     [
         ("controllers --controllers none", 2, "nothing to run"),
-        ("controllers --controllers replicasets", 2, "replicaset,"),
+        ("controllers --controllers replica", 2, "replicaset,"),
         ("scheduler --lease-duration 1s", 2, "--lease-duration"),
         ("scheduler --lease kube-system/NOT_A_NAME", 1, "NOT_A_NAME"),
         ("scheduler --context absent", 1, "absent"),

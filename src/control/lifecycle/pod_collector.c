@@ -67,13 +67,7 @@ static lw_error *mark_failed(lw_context *ctx, const control *shared, const lw_ob
                      " message: 'The node no longer exists', lastTransitionTime: %t}",
                      lw_now_ms());
     }
-    const lw_write_options options = control_write_options(shared, "status");
-    lw_object *edited = NULL;
-    lw_error *err = lw_draft_finish(&edited, draft);
-    if (!err)
-        err = lw_update(NULL, ctx, shared->client, PODS, edited, &options);
-    lw_object_unref(edited);
-    return err;
+    return status_write(ctx, shared, PODS, pod, draft);
 }
 
 static lw_error *remove_pod(lw_context *ctx, const control *shared, const char *key,
@@ -149,10 +143,6 @@ static void add_absent_node(lw_keys *keys, const lw_object *pod, void *argument)
 }
 
 lw_error *pod_collector_run(lw_context *ctx, const control *shared) {
-    const lw_controller_options options = {
-        .size = sizeof options,
-        .on_error = control_report_for_controller,
-    };
     pod_collector self = {.shared = shared};
     lw_controller *controller = NULL;
     lw_error *err = control_informer(&self.pods, ctx, shared, PODS);
@@ -163,7 +153,7 @@ lw_error *pod_collector_run(lw_context *ctx, const control *shared) {
     if (!err)
         err = lw_informer_add_index(self.pods, NO_NODE, index_stuck_unscheduled, NULL);
     if (!err)
-        err = lw_controller_new(&controller, self.nodes, reconcile, &self, &options);
+        err = control_controller_new(&controller, ctx, NODES, reconcile, &self);
     if (!err)
         err = lw_controller_watches(controller, self.pods, add_absent_node, NULL);
     if (!err)

@@ -39,18 +39,11 @@ static void add_namespace(lw_keys *keys, const lw_object *account, void *argumen
 }
 
 lw_error *service_account_controller_run(lw_context *ctx, const control *shared) {
-    const lw_controller_options options = {
-        .size = sizeof options,
-        .on_error = control_report_for_controller,
-    };
     account_keeper self = {.shared = shared};
-    lw_informer *namespaces = NULL;
     lw_controller *controller = NULL;
-    lw_error *err = control_informer(&namespaces, ctx, shared, "v1/namespaces");
+    lw_error *err = control_informer(&self.accounts, ctx, shared, SERVICE_ACCOUNTS);
     if (!err)
-        err = control_informer(&self.accounts, ctx, shared, SERVICE_ACCOUNTS);
-    if (!err)
-        err = lw_controller_new(&controller, namespaces, reconcile, &self, &options);
+        err = control_controller_new(&controller, ctx, "v1/namespaces", reconcile, &self);
     if (!err)
         err = lw_controller_watches(controller, self.accounts, add_namespace, NULL);
     if (!err)
@@ -58,6 +51,5 @@ lw_error *service_account_controller_run(lw_context *ctx, const control *shared)
 
     lw_controller_free(controller);
     lw_informer_unref(self.accounts);
-    lw_informer_unref(namespaces);
     return err;
 }

@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define CLAIMS "v1/persistentvolumeclaims"
-#define VOLUMES "v1/persistentvolumes"
 #define CLASSES "storage.k8s.io/v1/volumeattributesclasses"
 #define BY_USED "protected objects in use"
 
@@ -132,15 +130,8 @@ static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument)
 }
 
 static lw_error *make_controller(lw_controller **out, lw_context *ctx, protector *self) {
-    const lw_controller_options options = {
-        .size = sizeof options,
-        .on_error = control_report_for_controller,
-    };
     const protected_kind *kind = self->kind;
-    lw_informer *informer = NULL;
-    lw_error *err = control_informer(&informer, ctx, self->shared, kind->resource);
-    if (!err)
-        err = lw_controller_new(out, informer, reconcile, self, &options);
+    lw_error *err = control_controller_new(out, ctx, kind->resource, reconcile, self);
     for (size_t i = 0; !err && i < MOST_USERS && kind->users[i]; i++) {
         err = control_informer(&self->users[i], ctx, self->shared, kind->users[i]);
         if (!err)
@@ -148,7 +139,6 @@ static lw_error *make_controller(lw_controller **out, lw_context *ctx, protector
         if (!err)
             err = lw_controller_watches(*out, self->users[i], kind->add_used, NULL);
     }
-    lw_informer_unref(informer);
     return err;
 }
 

@@ -1,5 +1,6 @@
 /* Each node is registered once a run. One that a user deletes stays gone, which is how node loss is
  * tried out, and whatever else a user changes is kept. */
+#include "lifecycle/lifecycle.h"
 #include "nodes/addresses.h"
 #include "nodes/nodes.h"
 
@@ -102,19 +103,6 @@ static lw_error *create(lw_context *ctx, const control *shared, const char *name
     return ignoring(err, LW_ERROR_ALREADY_EXISTS);
 }
 
-/* Admission taints each new node until something has seen it ready. */
-static void remove_readiness_taints(lw_draft *draft, const lw_object *node) {
-    const lw_object *taints = lw_object_get(node, "/spec/taints");
-    for (size_t i = lw_object_count(taints); i-- > 0;) {
-        const char *key = lw_object_string(lw_object_item(taints, i), "/key", "");
-        char pointer[NAME_SIZE];
-        snprintf(pointer, sizeof pointer, "/spec/taints/%zu", i);
-        if (same_text(key, "node.kubernetes.io/not-ready") ||
-            same_text(key, "node.kubernetes.io/unreachable"))
-            lw_draft_remove(draft, pointer);
-    }
-}
-
 /* kube-controller-manager marks a node whose Lease has lapsed, as it will between two runs. */
 static bool was_given_up(const lw_object *node) {
     return same_text(lw_object_string(lw_object_condition(node, "Ready"), "/reason", ""),
@@ -122,20 +110,11 @@ static bool was_given_up(const lw_object *node) {
 }
 
 static lw_error *mend(lw_context *ctx, const control *shared, const lw_object *node) {
-    const lw_write_options options =
-        control_write_options(shared, was_given_up(node) ? "status" : NULL);
+    if (!was_given_up(node))
+        return node_lift_readiness_taints(ctx, shared, node);
     lw_draft *draft = lw_draft_new(node);
-    if (was_given_up(node))
-        set_conditions(draft);
-    else if (lw_object_condition_status(node, "Ready") == LW_CONDITION_TRUE)
-        remove_readiness_taints(draft, node);
-
-    lw_object *edited = NULL;
-    lw_error *err = lw_draft_finish(&edited, draft);
-    if (!err && edited != node)
-        err = lw_update(NULL, ctx, shared->client, NODES, edited, &options);
-    lw_object_unref(edited);
-    return err;
+    set_conditions(draft);
+    return status_write(ctx, shared, NODES, node, draft);
 }
 
 static lw_error *renew_lease(lw_context *ctx, const control *shared, const lw_object *node,

@@ -6,6 +6,7 @@
  *     stage.c        decides from that and the time what state its containers are in
  *     pod_status.c   spells that state as a status
  *     addresses.c    hands out pod IPs
+ *     volumes.c and load_balancers.c stand in for what a cloud would give such nodes
  *
  * Two controllers serve all the nodes, so a node costs neither a thread nor a watch. */
 #pragma once
@@ -25,3 +26,7 @@ lw_error *nodes_register(lw_context *ctx, const control *shared);
 
 /* pods.c */
 lw_error *nodes_run_pods(lw_context *ctx, const control *shared);
+
+/* These two do nothing unless there are simulated nodes. */
+control_function simulated_volumes_run;
+control_function simulated_load_balancers_run;

@@ -123,13 +123,7 @@ static bool becomes_simulated(const lw_change *change, void *argument) {
 
 static void add_pods_of_node(lw_keys *keys, const lw_object *node, void *argument) {
     const kubelet *self = argument;
-    lw_snapshot *pods = NULL;
-    lw_error *err = lw_informer_lookup(&pods, self->pods, "/spec/nodeName", lw_object_name(node));
-    for (size_t i = 0; !err && i < lw_snapshot_count(pods); i++)
-        lw_keys_add(keys, NULL, lw_snapshot_key(pods, i));
-    control_report(self->shared, lw_object_name(node), err);
-    lw_error_free(err);
-    lw_snapshot_free(pods);
+    control_add_keys(keys, self->shared, self->pods, "/spec/nodeName", lw_object_name(node));
 }
 
 lw_error *nodes_run_pods(lw_context *ctx, const control *shared) {

@@ -137,8 +137,8 @@ static lw_error *follow_cluster(scheduler *self) {
     } sources[SOURCE_COUNT] = {
         [SOURCE_NODES] = {NODES, on_node},
         [SOURCE_PODS] = {PODS, on_pod},
-        [SOURCE_CLAIMS] = {"v1/persistentvolumeclaims", on_storage},
-        [SOURCE_VOLUMES] = {"v1/persistentvolumes", on_storage},
+        [SOURCE_CLAIMS] = {CLAIMS, on_storage},
+        [SOURCE_VOLUMES] = {VOLUMES, on_storage},
         [SOURCE_CSI_NODES] = {"storage.k8s.io/v1/csinodes", on_storage},
     };
     const lw_handler_options options = {.size = sizeof options, .merges_changes = true};

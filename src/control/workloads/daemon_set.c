@@ -216,13 +216,8 @@ static bool note_node(const lw_change *change, void *argument) {
 
 static void map_node_to_all_sets(lw_keys *keys, const lw_object *node, void *argument) {
     const daemon_sets *self = argument;
-    lw_snapshot *sets = NULL;
-    lw_error *err = lw_informer_list(&sets, self->pods.owners);
-    for (size_t i = 0; i < lw_snapshot_count(sets); i++)
-        lw_keys_add(keys, NULL, lw_snapshot_key(sets, i));
-    control_report(self->pods.control, lw_object_name(node), err);
-    lw_error_free(err);
-    lw_snapshot_free(sets);
+    (void)node;
+    control_add_keys(keys, self->pods.control, self->pods.owners, NULL, NULL);
 }
 
 static lw_error *run_controller(lw_context *ctx, daemon_sets *self) {

@@ -66,16 +66,9 @@ static void map_to_adopters(lw_keys *keys, const lw_object *object, void *argume
     if (!is_up_for_adoption(object))
         return;
     const lw_object *labels = lw_object_get(object, "/metadata/labels");
-    for (size_t i = 0; i <= lw_object_count(labels); i++) {
-        lw_snapshot *owners = NULL;
-        lw_error *err = lw_informer_lookup(&owners, self->owners, OWNERS_BY_LABEL,
-                                           label_key_at(object, labels, i).text);
-        for (size_t j = 0; j < lw_snapshot_count(owners); j++)
-            lw_keys_add(keys, NULL, lw_snapshot_key(owners, j));
-        control_report(self->control, lw_object_name(object), err);
-        lw_error_free(err);
-        lw_snapshot_free(owners);
-    }
+    for (size_t i = 0; i <= lw_object_count(labels); i++)
+        control_add_keys(keys, self->control, self->owners, OWNERS_BY_LABEL,
+                         label_key_at(object, labels, i).text);
 }
 
 lw_error *dependents_index(lw_informer *informer) {

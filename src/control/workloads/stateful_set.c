@@ -38,15 +38,9 @@ static lw_error *restore_labels(lw_context *ctx, const control *self, const lw_o
     int64_t ordinal = stateful_set_ordinal_of(pod, set);
     if (stateful_set_pod_is_labeled(pod, ordinal) || lw_object_is_being_deleted(pod))
         return NULL;
-    const lw_write_options options = control_write_options(self, NULL);
     lw_draft *draft = lw_draft_new(pod);
     stateful_set_label_pod(draft, set, ordinal);
-    lw_object *edited = NULL;
-    lw_error *err = lw_draft_finish(&edited, draft);
-    if (!err)
-        err = lw_update(NULL, ctx, self->client, PODS, edited, &options);
-    lw_object_unref(edited);
-    return err;
+    return control_update(ctx, self, PODS, pod, draft);
 }
 
 static lw_error *maintain_pods(lw_context *ctx, const stateful_sets *self, const set_view *view) {
@@ -230,7 +224,7 @@ lw_error *stateful_set_run(lw_context *ctx, const control *shared) {
     if (!err)
         err = ownership_open(&self.revisions, ctx);
     if (!err)
-        err = control_informer(&self.claims.claims, ctx, shared, VOLUME_CLAIMS);
+        err = control_informer(&self.claims.claims, ctx, shared, CLAIMS);
     if (!err)
         err = run_controller(ctx, &self);
     failure_log_destroy(&self.ended.log);

@@ -56,7 +56,7 @@ static lw_error *create_claim(lw_context *ctx, const control *self, slot place,
     if (!err)
         err = give_owner(&claim, rightful_owner(place));
     if (!err)
-        err = lw_create(NULL, ctx, self->client, VOLUME_CLAIMS, claim, &options);
+        err = lw_create(NULL, ctx, self->client, CLAIMS, claim, &options);
 
     if (lw_error_is(err, LW_ERROR_ALREADY_EXISTS)) {
         lw_error_free(err);
@@ -122,7 +122,7 @@ static lw_error *change_owner(lw_context *ctx, const control *self, slot place,
     if (!err)
         err = give_owner(&edited, owner);
     if (!err)
-        err = lw_update(NULL, ctx, self->client, VOLUME_CLAIMS, edited, &options);
+        err = lw_update(NULL, ctx, self->client, CLAIMS, edited, &options);
     lw_object_unref(edited);
     lw_object_unref(without_set);
     return err;

@@ -4,8 +4,6 @@
 
 #include "control.h"
 
-#define VOLUME_CLAIMS "v1/persistentvolumeclaims"
-
 typedef struct claim_keeper {
     const control *control;
     lw_informer *claims;

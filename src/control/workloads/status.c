@@ -52,14 +52,3 @@ bool is_refusal(const lw_error *err) {
     return lw_error_code(err) != 0 && !lw_error_is(err, LW_ERROR_CONFLICT) &&
            !lw_error_has_cause(err, LW_CAUSE_NAMESPACE_TERMINATING);
 }
-
-lw_error *status_write(lw_context *ctx, const control *self, const char *resource,
-                       const lw_object *object, lw_draft *draft) {
-    const lw_write_options options = control_write_options(self, "status");
-    lw_object *edited = NULL;
-    lw_error *err = lw_draft_finish(&edited, draft);
-    if (!err && edited != object)
-        err = lw_update(NULL, ctx, self->client, resource, edited, &options);
-    lw_object_unref(edited);
-    return err;
-}

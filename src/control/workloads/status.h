@@ -19,7 +19,3 @@ void draft_annotate_number(lw_draft *draft, const char *key, int64_t number);
 /* Whether the server turned a write down for a cause that its owner should hear of: not a race, and
  * not a broken connection. */
 bool is_refusal(const lw_error *err);
-
-/* Finishes `draft`, and writes its status unless that is the status of `object`. */
-lw_error *status_write(lw_context *ctx, const control *self, const char *resource,
-                       const lw_object *object, lw_draft *draft);
