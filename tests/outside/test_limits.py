@@ -16,6 +16,7 @@ from harness.wire import Http1, Http2
 
 MEBIBYTE = 1 << 20
 MAPS = "/api/v1/namespaces/default/configmaps"
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 JSON, YAML = "application/json", "application/yaml"
 
 # Far above what any of these needs, and far below what an input that got through would take.
@@ -78,6 +79,23 @@ def test_a_body_is_taken_up_to_a_limit(capped, type, make, within, beyond, statu
     send(within).ok()
     refusal = send(beyond)
     assert (refusal.status, words in refusal.text) == (status, True), refusal.text
+
+
+def test_a_pattern_that_runs_wild_is_refused(capped):
+    schema = {"type": "object", "properties": {"spec": {"type": "string", "pattern": "^(a+)+$"}}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    names = {"plural": "things", "kind": "Thing"}
+    spec = {"group": "example.com", "scope": "Cluster", "names": names, "versions": [version]}
+    capped.api.create(CRDS, {"metadata": {"name": "things.example.com"}, "spec": spec})
+
+    def send(text):
+        thing = {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "a"}}
+        path = "/apis/example.com/v1/things"
+        return capped.api.request("POST", path, thing | {"spec": text}, dryRun="All")
+
+    send("a" * 100_000).ok()
+    refusal = send("a" * 100_000 + "!")
+    assert (refusal.status, "too costly to match" in refusal.text) == (422, True)
 
 
 def test_a_selector_is_limited_in_terms_but_a_set_is_one(capped):
