@@ -205,6 +205,16 @@ def test_an_encrypted_value_that_comes_later_is_not_absent(shared_etcd, etcd_fla
     server.api.create(SECRETS, {"metadata": {"name": "a"}})
 
 
+def test_an_unreadable_custom_object_is_not_absent(shared_etcd, etcd_flags, start_server):
+    server = start_server(*etcd_flags)
+    gadgets.install(server)
+    server.stop()
+    key = f"/{gadgets.GROUP}/gadgets/default/a"
+    shared_etcd.put(etcd_flags[-1] + key, b"\xd9\xd9\xf7\xa0")
+    result = run(program(), "serve", *etcd_flags, "--", "true", check=False)
+    assert result.returncode == 1 and f"{key} in etcd: it is CBOR" in result.stderr
+
+
 def test_newer_fields_and_a_live_kube_apiserver_are_warned_of(
     shared_etcd, etcd_flags, start_server
 ):

@@ -11,6 +11,7 @@
 #include <listwatch/error.h>
 
 #define STORE_ERROR_FUTURE "FutureRevision"
+#define STORE_ERROR_UNREADABLE "UnreadableValue" /* another program wrote it */
 
 typedef struct store store;
 

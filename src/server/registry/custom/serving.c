@@ -317,11 +317,16 @@ static void free_serving(void *context) {
     alloc_free(self);
 }
 
-void serving_start(registry *registry) {
+lw_error *serving_start(registry *registry) {
     registry->serving = ALLOC(serving);
     registry->serving->registry = registry;
-    /* The keeper tries again, and logs. A full store must not keep the server from starting. */
-    lw_error_free(serving_sync(registry));
+    /* The keeper tries again, and logs. A full store must not keep the server from starting.
+     * Objects that cannot be read must, or their kind would seem not to exist. */
+    lw_error *err = serving_sync(registry);
     keeper_start(registry, crd_resource(registry),
                  (keeper_work){"custom resources", reconcile, registry->serving, free_serving});
+    if (lw_error_is(err, STORE_ERROR_UNREADABLE))
+        return err;
+    lw_error_free(err);
+    return NULL;
 }

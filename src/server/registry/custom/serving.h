@@ -11,7 +11,7 @@
 resource *crd_resource(registry *registry);
 
 /* Suspends. Serves the CRDs that there are, and follows them until the registry closes. */
-void serving_start(registry *registry);
+lw_error *serving_start(registry *registry);
 
 /* Suspends. When it returns, every CRD in the cache has its status, and is served if it may be. */
 lw_error *serving_sync(registry *registry);

@@ -56,9 +56,10 @@ static void after_write(operation *op, const json *crd, const json *old) {
 }
 
 static lw_error *start(registry *registry) {
-    serving_start(registry);
-    cleanup_start(registry);
-    return NULL;
+    lw_error *err = serving_start(registry);
+    if (!err)
+        cleanup_start(registry);
+    return err;
 }
 
 const kind_rules custom_resource_definition_rules = {

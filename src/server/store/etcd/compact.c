@@ -88,7 +88,8 @@ lw_error *etcd_compact(store *base, int64_t revision) {
 
 /* To the revision of one round ago, unless another server has compacted since. */
 static lw_error *compact_to_last_round(etcd_store *self, const agreement *then) {
-    bool has_history = then->current > 1 && then->current > then->key_revision;
+    /* The last announcement is itself a revision, but no reason for another. */
+    bool has_history = then->current > then->compacted + 1;
     if (!has_history)
         return NULL;
     lw_error *err = announce(self, then, then->current);

@@ -158,7 +158,7 @@ lw_error *etcd_value_decode(bytes *out, arena *arena, const char *key, bytes sto
     if (!cause)
         return NULL;
     /* Whatever is wrong with it, that is no fault of the request that came upon it. */
-    lw_error *err = lw_error_new(ETCD_ERROR_UNREADABLE, "cannot read %s in etcd: %s", key,
+    lw_error *err = lw_error_new(STORE_ERROR_UNREADABLE, "cannot read %s in etcd: %s", key,
                                  lw_error_message(cause));
     lw_error_free(cause);
     return err;

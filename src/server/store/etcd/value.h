@@ -1,11 +1,7 @@
 /* Between the values that etcd holds and those of store.h. */
 #pragma once
 
-#include "arena.h"
-
-#include <listwatch/error.h>
-
-#define ETCD_ERROR_UNREADABLE "UnreadableValue"
+#include "store/store.h"
 
 /* The JSON that the registry would have written for `stored`, which may be of kube-apiserver's
  * making. It lies in `stored` or in `arena`. `key` is the store's, and an error names it. It is

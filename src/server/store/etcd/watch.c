@@ -3,7 +3,6 @@
 #include "errors.h"
 #include "log.h"
 #include "store/etcd/follower.h"
-#include "store/etcd/value.h"
 
 #include <inttypes.h>
 
@@ -94,7 +93,7 @@ static lw_error *resume(etcd_watch *self) {
 static void set_unreadable(etcd_store *store, const lw_error *cause) {
     pthread_mutex_lock(&store->lock);
     lw_error_free(store->unreadable);
-    store->unreadable = lw_error_is(cause, ETCD_ERROR_UNREADABLE) ? error_copy(cause) : NULL;
+    store->unreadable = lw_error_is(cause, STORE_ERROR_UNREADABLE) ? error_copy(cause) : NULL;
     pthread_mutex_unlock(&store->lock);
 }
 
