@@ -113,6 +113,12 @@ static lw_error *load(pki *self, const char *folder, const char *authority_folde
     lw_error *err = load_credential(self, AUTHORITY, authority_folder);
     for (size_t i = SERVER; folder && !err && i < ROLE_COUNT; i++)
         err = load_credential(self, i, folder);
+
+    /* The last start may have crashed between renaming a file and syncing that. */
+    if (!err)
+        err = file_sync_parent(self->credentials[AUTHORITY].key_path);
+    if (!err && folder && !text_equal(folder, authority_folder))
+        err = file_sync_parent(self->credentials[SERVER].key_path);
     return err || self->credentials[AUTHORITY].key ? err : file_sync_parent(authority_folder);
 }
 
