@@ -51,6 +51,7 @@ endif()
 
 if(is_top_level)
   add_subdirectory(examples)
+  add_subdirectory(bench)
   include(cmake/install.cmake)
 endif()
 

@@ -16,12 +16,14 @@ configure = test -f $1/build.ninja || cmake --log-level=WARNING -B $1 -G Ninja $
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 CTEST = $(FIXED_ADDRESSES) ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
+COMPARE = LISTWATCH=build/listwatch PYTHONPATH=tests/outside:bench $(PYTHON) -m compare
+
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 600
 FUZZ = printf '%s\n' $(FUZZERS) | $(FIXED_ADDRESSES) xargs -P $(JOBS) -I NAME tests/fuzz/run build/fuzz NAME
 
 .PHONY: all run demo package test test-unit test-threads test-outside asan lint format schema clean
-.PHONY: scale soak fuzz test-fuzz fuzzers
+.PHONY: bench bench-growth bench-report scale soak fuzz test-fuzz fuzzers
 .NOTPARALLEL:
 .SILENT:
 
@@ -73,6 +75,18 @@ fuzzers:
 scale: all
 	tools/setup outside
 	LISTWATCH=build/listwatch PYTHONPATH=tests/outside $(PYTHON) bench/scale.py $(FLAGS)
+
+bench: all
+	tools/setup outside
+	$(COMPARE) measure $(FLAGS)
+
+bench-growth: all
+	tools/setup outside
+	$(COMPARE) measure --rows growth $(FLAGS)
+
+bench-report:
+	tools/setup outside
+	$(COMPARE) report $(FLAGS)
 
 asan:
 	tools/setup build unit

@@ -1,0 +1,3 @@
+add_executable(bench_informer informer.c)
+set_target_properties(bench_informer PROPERTIES OUTPUT_NAME informer)
+target_link_libraries(bench_informer PRIVATE listwatch::listwatch)

@@ -1,0 +1,1 @@
+"""Measures listwatch beside the Go stack. docs/performance.md gives the method."""
