@@ -1,5 +1,7 @@
-/* JSON: the same verdict and value as Jansson, and what is written reads back. */
+/* JSON: the same verdict and value as Jansson, and what is written reads back. The
+ * readers that make no tree agree with the parser. */
 #include "json_oracle.h"
+#include "object/object.h"
 #include "support.h"
 
 /* Like Go, we mend broken characters and allow U+0000 in a key; Jansson does neither, and overlooks
@@ -18,7 +20,17 @@ static const char *tamed(arena *scratch, bytes input) {
     return text;
 }
 
+static void check_packing(arena *scratch, bytes input) {
+    lw_object *object = NULL;
+    size_t length = object_from_compact_json(&object, input, NULL);
+    if (length > 0)
+        REQUIRE_SAME_JSON(scratch, object_to_tree(scratch, object),
+                          parsed(scratch, (bytes){input.data, length}));
+    lw_object_unref(object);
+}
+
 void fuzz(arena *scratch, bytes input) {
+    check_packing(scratch, input);
     json *value = NULL;
     lw_error *err = json_parse(&value, scratch, input);
     bool is_too_deep = err && strstr(lw_error_message(err), "nested");

@@ -114,13 +114,15 @@ static const char *read_watch(arena *scratch, pieces input) {
 static const char *read_page(arena *scratch, pieces input) {
     body = input;
     buffer story = {0};
+    const page_items pods = {{"v1", "Pod"}, builtin_schema("v1", "Pod")};
     page list = {.stream.response.exchange = &answer};
     for (bool has_more = true; has_more;) {
-        json *item = NULL;
-        lw_error *err = page_next(&item, scratch, NULL, &list, builtin_schema("v1", "Pod"));
-        if (item && !err)
-            json_write(&story, item);
+        lw_object *item = NULL;
+        lw_error *err = page_next(&item, NULL, &list, &pods);
+        if (item)
+            object_write(&story, item);
         has_more = err ? note_ending(&story, err) : item != NULL;
+        lw_object_unref(item);
     }
     json_write(&story, list.metadata);
     page_close(&list);

@@ -63,12 +63,24 @@ static lw_error *to_text(char **out, const lw_object *object,
     return *out ? NULL : error_out_of_memory();
 }
 
-static lw_error *from_text(lw_object **out, const char *text, size_t length,
+void object_assume_kind(json *tree, const object_kind *assumed) {
+    if (assumed && !json_get(tree, "kind")) {
+        json_set_text(tree, "apiVersion", assumed->api_version);
+        json_set_text(tree, "kind", assumed->kind);
+    }
+}
+
+static bytes given_text(const char *text, size_t length) {
+    return text ? (bytes){text, length} : bytes_of("");
+}
+
+static lw_error *from_text(lw_object **out, bytes text, const object_kind *assumed,
                            lw_error *(*parse)(json **, arena *, bytes)) {
     *out = NULL;
     arena scratch = {0};
     json *tree = NULL;
-    lw_error *err = parse(&tree, &scratch, text ? (bytes){text, length} : bytes_of(""));
+    lw_error *err = parse(&tree, &scratch, text);
+    object_assume_kind(tree, assumed);
     if (!err)
         err = object_from_tree(out, tree);
     arena_free(&scratch);
@@ -79,16 +91,23 @@ static lw_error *parse_documents(json **out, arena *arena, bytes text) {
     return yaml_parse_documents(out, arena, text, NULL);
 }
 
+lw_error *object_from_json(lw_object **out, bytes text, const object_kind *assumed) {
+    if (object_from_compact_json(out, text, assumed) == text.length && *out)
+        return NULL;
+    lw_object_unref(*out);
+    return from_text(out, text, assumed, json_parse);
+}
+
 lw_error *lw_object_from_json(lw_object **out, const char *text, size_t length) {
-    return from_text(out, text, length, json_parse);
+    return object_from_json(out, given_text(text, length), NULL);
 }
 
 lw_error *lw_object_from_yaml(lw_object **out, const char *text, size_t length) {
-    return from_text(out, text, length, yaml_parse);
+    return from_text(out, given_text(text, length), NULL, yaml_parse);
 }
 
 lw_error *lw_object_from_yaml_documents(lw_object **out, const char *text, size_t length) {
-    return from_text(out, text, length, parse_documents);
+    return from_text(out, given_text(text, length), NULL, parse_documents);
 }
 
 lw_error *lw_object_to_json(char **out, const lw_object *object) {

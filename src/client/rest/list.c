@@ -14,7 +14,7 @@ enum {
 struct lw_list {
     lw_client *client;
     const resource_info *resource;
-    const schema *item_type; /* NULL unless protobuf was asked for */
+    page_items items;
     const char *accept;
     buffer path;
     size_t common_length; /* of the start of `path` that all pages share */
@@ -56,8 +56,9 @@ static lw_error *start(lw_list *self, lw_context *ctx, const lw_list_options *op
         return lw_error_new(LW_ERROR_BAD_INPUT, "send_initial_events is only for a watch");
     self->accept = route_accept(self->client, self->resource,
                                 options->metadata_only ? ROUTE_METADATA_LIST : ROUTE_WHOLE);
+    self->items.kind = (object_kind){self->resource->api_version, self->resource->kind};
     if (!options->metadata_only && route_uses_protobuf(self->client, self->resource))
-        self->item_type = builtin_schema(self->resource->api_version, self->resource->kind);
+        self->items.type = builtin_schema(self->resource->api_version, self->resource->kind);
 
     /* With a limit, a version alone would mean "exactly". Paging must not change what is asked. */
     const char *match = options->resource_version_match;
@@ -94,13 +95,13 @@ lw_error *lw_list_open(lw_list **out, lw_context *ctx, lw_client *client, const 
     return err;
 }
 
-static lw_error *read_item(json **out, arena *arena, lw_context *ctx, lw_list *self) {
+static lw_error *read_item(lw_object **out, lw_context *ctx, lw_list *self) {
     lw_error *err = NULL;
     while (!err && !*out && !self->is_at_end) {
         if (!self->page.stream.response.exchange)
             err = open_page(self, ctx);
         if (!err)
-            err = page_next(out, arena, ctx, &self->page, self->item_type);
+            err = page_next(out, ctx, &self->page, &self->items);
         if (!err && !*out)
             err = end_page(self);
     }
@@ -113,16 +114,7 @@ lw_error *lw_list_next(lw_object **out, lw_context *ctx, lw_list *list) {
     if (err)
         return err;
 
-    arena scratch = {0};
-    json *item = NULL;
-    err = read_item(&item, &scratch, ctx, list);
-    if (!err && item && !json_get(item, "kind")) { /* as those of a watch have */
-        json_set_text(item, "apiVersion", list->resource->api_version);
-        json_set_text(item, "kind", list->resource->kind);
-    }
-    if (!err && item)
-        err = object_from_tree(out, item);
-    arena_free(&scratch);
+    err = read_item(out, ctx, list);
     if (err && !error_is_interruption(err)) {
         list->failure = error_copy(err);
         page_close(&list->page);

@@ -35,21 +35,31 @@ static lw_error *read_into(json **out, arena *arena, lw_context *ctx, page *self
     return err;
 }
 
-static lw_error *read_member(arena *scratch, lw_context *ctx, page *self, int first) {
+static lw_error *read_member(lw_context *ctx, page *self, int first) {
     const char *key = json_text(self->key);
     if (text_equal(key, "items") && first != 'n')
         return expect(self, first, '[', PAGE_FIRST_ITEM);
     if (text_equal(key, "metadata"))
         return read_into(&self->metadata, &self->arena, ctx, self, PAGE_AFTER_VALUE);
 
+    arena scratch = {0};
     json *value = NULL;
-    lw_error *err = read_into(&value, scratch, ctx, self, PAGE_AFTER_VALUE);
+    lw_error *err = read_into(&value, &scratch, ctx, self, PAGE_AFTER_VALUE);
     bool is_other_kind =
         text_equal(key, "kind") && text_is_one_of(json_text(value), TEXT_LIST("Status", "Table"));
+    arena_free(&scratch);
     return !err && is_other_kind ? not_a_list() : err;
 }
 
-static lw_error *step_through_json(json **out, arena *arena, lw_context *ctx, page *self) {
+static lw_error *read_item(lw_object **out, lw_context *ctx, page *self, const page_items *items) {
+    lw_error *err = stream_read_object(out, ctx, &self->stream, &items->kind);
+    if (!err)
+        self->step = PAGE_AFTER_ITEM;
+    return err;
+}
+
+static lw_error *step_through_json(lw_object **out, lw_context *ctx, page *self,
+                                   const page_items *items) {
     int next = 0;
     lw_error *err = stream_peek(&next, ctx, &self->stream);
     if (err || next < 0)
@@ -64,13 +74,13 @@ static lw_error *step_through_json(json **out, arena *arena, lw_context *ctx, pa
     case PAGE_COLON:
         return expect(self, next, ':', PAGE_VALUE);
     case PAGE_VALUE:
-        return read_member(arena, ctx, self, next);
+        return read_member(ctx, self, next);
     case PAGE_AFTER_VALUE:
         return next == ',' ? expect(self, next, ',', PAGE_KEY) : expect(self, next, '}', PAGE_END);
     case PAGE_FIRST_ITEM:
     case PAGE_ITEM:
         if (next == '{')
-            return read_into(out, arena, ctx, self, PAGE_AFTER_ITEM);
+            return read_item(out, ctx, self, items);
         return self->step == PAGE_ITEM ? not_a_list() : expect(self, next, ']', PAGE_AFTER_VALUE);
     default:
         return next == ',' ? expect(self, next, ',', PAGE_ITEM)
@@ -114,11 +124,22 @@ static lw_error *read_magic(lw_context *ctx, page *self) {
     return NULL;
 }
 
+static lw_error *decode_item(lw_object **out, bytes message, const page_items *items) {
+    arena scratch = {0};
+    json *item = NULL;
+    lw_error *err = protobuf_decode_message(&item, &scratch, items->type, message);
+    object_assume_kind(item, &items->kind);
+    if (!err)
+        err = object_from_tree(out, item);
+    arena_free(&scratch);
+    return err;
+}
+
 /* PAGE_KEY is in the envelope, and PAGE_ITEM in the list. */
-static lw_error *step_through_protobuf(json **out, arena *arena, lw_context *ctx, page *self,
-                                       const schema *item_type) {
+static lw_error *step_through_protobuf(lw_object **out, lw_context *ctx, page *self,
+                                       const page_items *items) {
     if (self->step == PAGE_START)
-        return item_type ? read_magic(ctx, self) : not_a_list();
+        return items->type ? read_magic(ctx, self) : not_a_list();
     lw_response *response = &self->stream.response;
     heading field = {0};
     lw_error *err = peek_heading(&field, ctx, &self->stream);
@@ -145,18 +166,16 @@ static lw_error *step_through_protobuf(json **out, arena *arena, lw_context *ctx
         const schema *type = schema_find_field(builtin_schema("v1", "List"), "metadata")->schema;
         return protobuf_decode_message(&self->metadata, &self->arena, type, message);
     }
-    return field.number == LIST_ITEMS ? protobuf_decode_message(out, arena, item_type, message)
-                                      : NULL;
+    return field.number == LIST_ITEMS ? decode_item(out, message, items) : NULL;
 }
 
-lw_error *page_next(json **out, arena *arena, lw_context *ctx, page *self,
-                    const schema *item_type) {
+lw_error *page_next(lw_object **out, lw_context *ctx, page *self, const page_items *items) {
     lw_response *response = &self->stream.response;
     bool is_protobuf = response_is_protobuf(response);
     lw_error *err = NULL;
     while (!err && !*out && self->step != PAGE_END)
-        err = is_protobuf ? step_through_protobuf(out, arena, ctx, self, item_type)
-                          : step_through_json(out, arena, ctx, self);
+        err = is_protobuf ? step_through_protobuf(out, ctx, self, items)
+                          : step_through_json(out, ctx, self, items);
     if (err || *out)
         return err;
 

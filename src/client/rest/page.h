@@ -16,6 +16,11 @@ typedef enum page_step {
     PAGE_END,
 } page_step;
 
+typedef struct page_items {
+    object_kind kind;   /* given to those that name none, so that they are like a watch's */
+    const schema *type; /* NULL unless protobuf was asked for */
+} page_items;
+
 /* Zeroed, and with a response in `stream`, it is ready. */
 typedef struct page {
     stream stream;
@@ -26,9 +31,8 @@ typedef struct page {
     json *metadata;     /* NULL until it has come, which may be after the items */
 } page;
 
-/* `*out` stays NULL at the end. A protobuf item is of `item_type`. If `ctx` ends, it can be called
- * again. */
-lw_error *page_next(json **out, arena *arena, lw_context *ctx, page *self, const schema *item_type);
+/* `*out` stays NULL at the end. If `ctx` ends, it can be called again. */
+lw_error *page_next(lw_object **out, lw_context *ctx, page *self, const page_items *items);
 
 /* Leaves it zeroed. */
 void page_close(page *self);

@@ -89,19 +89,39 @@ lw_error *stream_peek(int *out, lw_context *ctx, stream *self) {
     }
 }
 
-lw_error *stream_read_json(json **out, arena *arena, lw_context *ctx, stream *self) {
+/* Consumes one JSON value. Its text lasts until the next call. */
+static lw_error *cut_value(bytes *out, lw_context *ctx, stream *self) {
     int first = 0;
     lw_error *err = stream_peek(&first, ctx, self);
     while (!err) {
         bytes unread = response_unread(&self->response);
-        size_t length = json_scan_value(&self->scan, unread);
-        if (length > 0) {
+        *out = (bytes){unread.data, json_scan_value(&self->scan, unread)};
+        if (out->length > 0) {
             self->scan = (json_scan){0};
-            self->response.consumed += length;
-            return lw_error_wrap(json_parse(out, arena, (bytes){unread.data, length}),
-                                 "the server's answer");
+            self->response.consumed += out->length;
+            return NULL;
         }
         err = stream_await(self, ctx, unread.length + 1);
     }
     return err;
+}
+
+lw_error *stream_read_json(json **out, arena *arena, lw_context *ctx, stream *self) {
+    bytes text = {0};
+    lw_error *err = cut_value(&text, ctx, self);
+    return err ? err : lw_error_wrap(json_parse(out, arena, text), "the server's answer");
+}
+
+/* Most objects have arrived whole, and need no search for their end. */
+lw_error *stream_read_object(lw_object **out, lw_context *ctx, stream *self,
+                             const object_kind *assumed) {
+    lw_response *response = &self->response;
+    *out = NULL;
+    if (self->scan.position == 0)
+        response->consumed += object_from_compact_json(out, response_unread(response), assumed);
+    if (*out)
+        return NULL;
+    bytes text = {0};
+    lw_error *err = cut_value(&text, ctx, self);
+    return err ? err : lw_error_wrap(object_from_json(out, text, assumed), "the server's answer");
 }

@@ -2,6 +2,7 @@
  * can be made again. */
 #pragma once
 
+#include "object/object.h"
 #include "rest/request.h"
 
 /* How far the search for a JSON value's end has come, so that no byte is looked at twice. Zeroed,
@@ -25,8 +26,10 @@ typedef struct stream {
 /* Skips white space, and gives the next byte without consuming it, or -1 at the end. */
 lw_error *stream_peek(int *out, lw_context *ctx, stream *self);
 
-/* Consumes and parses one JSON value. */
+/* Both consume and parse one JSON value. */
 lw_error *stream_read_json(json **out, arena *arena, lw_context *ctx, stream *self);
+lw_error *stream_read_object(lw_object **out, lw_context *ctx, stream *self,
+                             const object_kind *assumed);
 
 /* Waits until `length` bytes are unread. */
 lw_error *stream_await(stream *self, lw_context *ctx, size_t length);

@@ -96,13 +96,13 @@ lw_error *lw_watch_open(lw_watch **out, lw_context *ctx, lw_client *client, cons
 
 /* Both leave `*out` NULL at the end. */
 
-static lw_error *read_json_event(json **out, arena *arena, lw_context *ctx, stream *source) {
+static lw_error *read_json_event(lw_object **out, lw_context *ctx, stream *source) {
     int first = 0;
     lw_error *err = stream_peek(&first, ctx, source);
-    return err || first < 0 ? err : stream_read_json(out, arena, ctx, source);
+    return err || first < 0 ? err : stream_read_object(out, ctx, source, NULL);
 }
 
-static lw_error *read_protobuf_event(json **out, arena *arena, lw_context *ctx, stream *source) {
+static lw_error *read_protobuf_event(lw_object **out, lw_context *ctx, stream *source) {
     lw_response *response = &source->response;
     lw_error *err = NULL;
     if (response_unread(response).length == 0)
@@ -118,20 +118,36 @@ static lw_error *read_protobuf_event(json **out, arena *arena, lw_context *ctx, 
         return err;
     bytes frame = {response_unread(response).data, size};
     response->consumed += size;
-    return protobuf_decode_watch_event(out, arena, frame);
+
+    arena scratch = {0};
+    json *event = NULL;
+    err = protobuf_decode_watch_event(&event, &scratch, frame);
+    if (!err)
+        err = object_from_tree(out, event);
+    arena_free(&scratch);
+    return err;
 }
 
-static lw_error *interpret(lw_object **out, lw_event_type *type, const json *event) {
-    const char *name = json_text_at(event, "type");
-    const json *object = json_get(event, "object");
-    if (!json_is(object, JSON_OBJECT))
+static lw_error *read_failure(const lw_object *status) {
+    arena scratch = {0};
+    const json *tree = object_to_tree(&scratch, status);
+    lw_error *err = scratch.failed ? error_out_of_memory() : error_from_status(tree);
+    arena_free(&scratch);
+    return err;
+}
+
+static lw_error *interpret(lw_object **out, lw_event_type *type, const lw_object *event) {
+    const char *name = lw_object_string(event, "/type", "");
+    const lw_object *object = lw_object_member(event, "object");
+    if (lw_object_type(object) != LW_TYPE_MAP)
         return lw_error_new(LW_ERROR_BAD_INPUT, "the server sent a watch event without an object");
     if (text_equal(name, "ERROR"))
-        return error_from_status(object);
+        return read_failure(object);
     for (size_t i = 0; i < COUNT_OF(event_type_names); i++) {
         if (text_equal(name, event_type_names[i])) {
             *type = (lw_event_type)i;
-            return object_from_tree(out, object);
+            *out = lw_object_ref(object);
+            return NULL;
         }
     }
     return lw_error_new(LW_ERROR_BAD_INPUT, "the server sent a watch event of type \"%.40s\"",
@@ -144,13 +160,12 @@ lw_error *lw_watch_next(lw_object **out, lw_event_type *type, lw_context *ctx, l
     if (err)
         return err;
 
-    arena scratch = {0};
-    json *event = NULL;
-    err = watch->is_protobuf ? read_protobuf_event(&event, &scratch, ctx, &watch->stream)
-                             : read_json_event(&event, &scratch, ctx, &watch->stream);
+    lw_object *event = NULL;
+    err = watch->is_protobuf ? read_protobuf_event(&event, ctx, &watch->stream)
+                             : read_json_event(&event, ctx, &watch->stream);
     if (!err && event)
         err = interpret(out, type, event);
-    arena_free(&scratch);
+    lw_object_unref(event);
     if (err && !error_is_interruption(err)) {
         watch->failure = error_copy(err);
         response_close(&watch->stream.response);

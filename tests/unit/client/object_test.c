@@ -194,6 +194,86 @@ TEST(objects_agree_with_the_trees_they_came_from) {
     }
 }
 
+/* Compact and valid, with keys in any order, and now and then the same one twice. */
+static void write_random_text(buffer *out, uint64_t *seed, int depth) {
+    static const char *const words[] = {"null",
+                                        "true",
+                                        "false",
+                                        "0",
+                                        "-0",
+                                        "42",
+                                        "-7",
+                                        "0.5",
+                                        "1E+3",
+                                        "999999999999999999",
+                                        "9223372036854775807",
+                                        "9223372036854775808"};
+    static const char *const pieces[] = {"a",       "b",
+                                         "kind",    "apiVersion",
+                                         "\\\"",    "\\\\",
+                                         "\\n",     "\\/",
+                                         "\\u0061", "\\u0000",
+                                         "\\ud800", "é",
+                                         "\xff",    "thirty-one characters of text .."};
+    uint64_t kind = depth == 0 ? 3 : random_below(seed, depth < 4 ? 4 : 2);
+    if (kind == 0) {
+        buffer_append_text(out, words[random_below(seed, COUNT_OF(words))]);
+    } else if (kind == 1) {
+        buffer_append_char(out, '"');
+        for (uint64_t left = random_below(seed, 3); left > 0; left--)
+            buffer_append_text(out, pieces[random_below(seed, COUNT_OF(pieces))]);
+        buffer_append_char(out, '"');
+    } else {
+        buffer_append_char(out, kind == 2 ? '[' : '{');
+        for (uint64_t left = random_below(seed, 5); left > 0; left--) {
+            if (kind == 3)
+                buffer_printf(out, "\"%s\":", pieces[random_below(seed, COUNT_OF(pieces))]);
+            write_random_text(out, seed, depth + 1);
+            buffer_append_text(out, left > 1 ? "," : "");
+        }
+        buffer_append_char(out, kind == 2 ? ']' : '}');
+    }
+}
+
+/* Returns whether the short cut took the text. */
+static bool check_short_cut(bytes given, const object_kind *assumed) {
+    char *text = memcpy(alloc_bytes(given.length), given.data, given.length); /* with no end mark */
+    lw_object *quick = NULL;
+    size_t length = object_from_compact_json(&quick, (bytes){text, given.length}, assumed);
+    alloc_free(text);
+    if (length == 0)
+        return false;
+
+    arena scratch = {0};
+    json *tree = NULL;
+    lw_object *slow = NULL;
+    assert_ok(json_parse(&tree, &scratch, (bytes){given.data, length}));
+    object_assume_kind(tree, assumed);
+    assert_ok(object_from_tree(&slow, tree));
+    assert_true(lw_object_equal(quick, slow));
+    lw_object_unref(quick);
+    lw_object_unref(slow);
+    arena_free(&scratch);
+    return true;
+}
+
+TEST(the_short_cut_from_text_agrees_with_the_parser) {
+    static const char damage[] = "{}[],:\"\\0-e \n";
+    const uint64_t rounds = 5000;
+    uint64_t taken = 0;
+    for (uint64_t round = 0, seed = 1; round < rounds; round++) {
+        buffer text = {0};
+        write_random_text(&text, &seed, 0);
+        taken += check_short_cut(buffer_bytes(&text), NULL);
+        check_short_cut(buffer_bytes(&text), &(object_kind){"v1", "Pod"});
+        assert_false(check_short_cut((bytes){text.data, random_below(&seed, text.length)}, NULL));
+        text.data[random_below(&seed, text.length)] = damage[random_below(&seed, sizeof damage)];
+        check_short_cut(buffer_bytes(&text), NULL);
+        buffer_free(&text);
+    }
+    assert_in_range(taken, rounds / 2, rounds - 1);
+}
+
 TEST(a_failed_allocation_is_an_error_and_never_a_wrong_object) {
     for (long successes = 0, left = -1; left < 0; successes++) {
         lw_object *steps[4] = {0};
@@ -231,6 +311,7 @@ int main(void) {
         cmocka_unit_test(yaml_goes_both_ways),
         cmocka_unit_test(nesting_is_bounded),
         cmocka_unit_test(objects_agree_with_the_trees_they_came_from),
+        cmocka_unit_test(the_short_cut_from_text_agrees_with_the_parser),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_never_a_wrong_object),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
