@@ -3,6 +3,7 @@
 #include "json_oracle.h"
 #include "object/object.h"
 #include "support.h"
+#include "json/outline.h"
 
 /* Like Go, we mend broken characters and allow U+0000 in a key; Jansson does neither, and overlooks
  * a zero byte after a number. This swaps all those for characters that leave the grammar as it is.
@@ -29,7 +30,24 @@ static void check_packing(arena *scratch, bytes input) {
     lw_object_unref(object);
 }
 
+static void check_outline(arena *scratch, bytes input) {
+    buffer places = {0};
+    if (json_outline(&places, input)) {
+        json *whole = NULL;
+        json *duplicates = json_new_array(scratch);
+        REQUIRE_OK(json_parse_noting_duplicates(&whole, scratch, input, duplicates));
+        REQUIRE(json_count(duplicates) == 0);
+        EACH_TEXT(path, TEXT_LIST("a", "a.b", "metadata.name", "spec.a.b")) {
+            json *excerpt = json_new_object(scratch);
+            json_outline_excerpt(excerpt, &places, *path);
+            REQUIRE(json_equals(json_at(excerpt, *path), json_at(whole, *path)));
+        }
+    }
+    buffer_free(&places);
+}
+
 void fuzz(arena *scratch, bytes input) {
+    check_outline(scratch, input);
     check_packing(scratch, input);
     json *value = NULL;
     lw_error *err = json_parse(&value, scratch, input);

@@ -27,13 +27,13 @@ static const json *parse_token(text_packer *self, const char *start, const char 
     return value;
 }
 
-/* Returns whether it has no escapes but those of one letter, and is ASCII. */
+/* False unless all its characters are simple. */
 static bool unescape(buffer *out, bytes text) {
     char *to = buffer_reserve(out, text.length + 1);
     if (!to)
         return false;
-    for (const char *at = text.data, *end = at + text.length; at < end; at++) {
-        *to = *at == '\\' ? json_letter_escape(*++at) : json_is_plain(*at) ? *at : '\0';
+    for (const char *at = text.data, *end = at + text.length; at < end;) {
+        *to = json_read_simple_character(&at);
         if (*to++ == '\0')
             return false;
     }

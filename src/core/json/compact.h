@@ -44,11 +44,16 @@ static inline const char *json_read_key(json_quoted *out, const char *at, const 
     return at && json_skip(&at, end, ':') ? at : NULL;
 }
 
-/* What a backslash and this letter stand for; NUL for any but the common ones. */
-static inline char json_letter_escape(char letter) {
-    if (letter == '"' || letter == '\\')
-        return letter;
-    return letter == 'n' ? '\n' : '\0';
+/* Reads one character of a json_quoted: a plain one, or one of the common escapes. NUL for any
+ * other. */
+static inline char json_read_simple_character(const char **at) {
+    char character = *(*at)++;
+    if (character != '\\')
+        return json_is_plain(character) ? character : '\0';
+    character = *(*at)++;
+    if (character == 'n')
+        return '\n';
+    return character == '"' || character == '\\' ? character : '\0';
 }
 
 /* A word is a number, true, false or null. This only passes the characters that one may have. */

@@ -16,6 +16,7 @@ enum {
     ROOM_FOR_VERSION = 64,
     USUAL_HEAD_SIZE = 384, /* all before the text */
     AMPLE_SIZE = 8 * 1024, /* for most objects, so that their buffers need not grow */
+    USUAL_PLACES = 64,
     CACHE_LINE_SIZE = 64,
 };
 
@@ -93,20 +94,6 @@ static void add_attributes(buffer *out, record *header, const char *key, const j
     }
 }
 
-/* Values as this server stores them are spliced. Any other is first rewritten as one. */
-static void add_text(buffer *out, record *header, json *object, bytes value, bool has_duplicates) {
-    header->text = (uint32_t)out->length;
-    buffer_reserve(out, value.length + ROOM_FOR_VERSION);
-    size_t version = 0;
-    if (has_duplicates || !record_text_splice(out, &version, value, object, header->revision)) {
-        out->length = header->text;
-        json_remove(json_ensure_object(object, "metadata"), "resourceVersion");
-        bytes rewritten = bytes_of(json_to_text(object->arena, object));
-        record_text_splice(out, &version, rewritten, object, header->revision);
-    }
-    header->version = (uint32_t)version;
-}
-
 /* Frees `draft`, whose start is room for the header. */
 static record *seal(buffer *draft, const record *header) {
     buffer_append_char(draft, '\0');
@@ -119,37 +106,77 @@ static record *seal(buffer *draft, const record *header) {
     return self;
 }
 
-static lw_error *parse_stored(json **out, arena *arena, bytes value, json *duplicates) {
-    lw_error *err = json_parse_noting_duplicates(out, arena, value, duplicates);
-    if (err)
-        return err;
-    const json *metadata = json_get(*out, "metadata");
-    if (!json_is(*out, JSON_OBJECT) || (metadata && !json_is(metadata, JSON_OBJECT)))
-        return lw_error_new(LW_ERROR_BAD_INPUT, "it or its metadata is not a JSON object");
-    return NULL;
+/* As much of an object as add_attributes() reads. */
+static const json *read_attributes(arena *arena, const collection_spec *spec, const buffer *places,
+                                   bytes value) {
+    json *object = json_new_object(arena);
+    json_outline_excerpt(object, places, "metadata.labels");
+    for (size_t i = 0; i < spec->field_count; i++) {
+        const selectable_field *field = &spec->fields[i];
+        if (field->compute) {
+            lw_error_free(json_parse(&object, arena, value));
+            break;
+        }
+        json_outline_excerpt(object, places, field->path ? field->path : field->name);
+    }
+    return object;
+}
+
+/* For a value as this server stores them; NULL for any other. */
+static record *splice_value(const collection_spec *spec, const char *key, bytes value,
+                            int64_t revision) {
+    arena scratch = {0};
+    buffer places = {0};
+    buffer draft = {0};
+    record *self = NULL;
+    buffer_reserve(&places, USUAL_PLACES * sizeof(json_place));
+    if (json_outline(&places, value)) {
+        record header = {.revision = revision, .spec = spec};
+        size_t version = 0;
+        buffer_reserve(&draft, USUAL_HEAD_SIZE + value.length + ROOM_FOR_VERSION);
+        add_attributes(&draft, &header, key, read_attributes(&scratch, spec, &places, value));
+        header.text = (uint32_t)draft.length;
+        if (record_text_splice(&draft, &version, &places, revision)) {
+            header.version = (uint32_t)version;
+            self = seal(&draft, &header);
+        }
+    }
+    buffer_free(&draft);
+    buffer_free(&places);
+    arena_free(&scratch);
+    return self;
+}
+
+static lw_error *rewrite_value(record **out, const collection_spec *spec, const char *key,
+                               bytes value, int64_t revision) {
+    arena scratch = {0};
+    json *object = NULL;
+    lw_error *err = json_parse(&object, &scratch, value);
+    const json *metadata = json_get(object, "metadata");
+    if (!err && (!json_is(object, JSON_OBJECT) || (metadata && !json_is(metadata, JSON_OBJECT))))
+        err = lw_error_new(LW_ERROR_BAD_INPUT, "it or its metadata is not a JSON object");
+    if (!err) {
+        buffer unused = {0};
+        json_remove(json_ensure_object(object, "metadata"), "resourceVersion");
+        record *unstamped = record_from_tree(&unused, spec, key, object);
+        *out = record_restamp(unstamped, revision);
+        record_unref(unstamped);
+        buffer_free(&unused);
+    }
+    arena_free(&scratch);
+    return err;
 }
 
 record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision) {
     if (!value.data)
         return NULL;
-
-    arena arena = {0};
-    json *object = NULL;
-    record *self = NULL;
-    json *duplicates = json_new_array(&arena);
-    lw_error *err = parse_stored(&object, &arena, value, duplicates);
-    if (err) {
+    const char *own_key = key + strlen(spec->key_prefix);
+    record *self = splice_value(spec, own_key, value, revision);
+    lw_error *err = self ? NULL : rewrite_value(&self, spec, own_key, value, revision);
+    if (err)
         log_error("a stored value cannot be read, and is treated as absent", LOG_TEXT("key", key),
                   LOG_NUMBER("revision", revision), LOG_CAUSE(err));
-    } else {
-        record header = {.revision = revision, .spec = spec};
-        buffer draft = {0};
-        add_attributes(&draft, &header, key + strlen(spec->key_prefix), object);
-        add_text(&draft, &header, object, value, json_count(duplicates) > 0);
-        self = seal(&draft, &header);
-    }
     lw_error_free(err);
-    arena_free(&arena);
     return self;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cache/record_maker.h"
 #include "cache/record_tree.h"
+#include "log.h"
 
 #include <stdio.h>
 
@@ -73,6 +74,71 @@ TEST(a_tree_makes_the_same_record_as_its_text) {
         record_unref(made);
         record_unref(unstamped);
         buffer_free(&value);
+        arena_free(&scratch);
+    }
+}
+
+static json *random_tree(arena *arena, uint64_t *seed, int depth) {
+    static const char *const keys[] = {"metadata",
+                                       "metadata",
+                                       "labels",
+                                       "spec",
+                                       "nodeName",
+                                       "kind",
+                                       "a",
+                                       "a\"",
+                                       "a-",
+                                       "a.b",
+                                       "b",
+                                       "",
+                                       "resource",
+                                       "resourceVersion",
+                                       "resourceVersions",
+                                       "uid"};
+    static const char *const leaves[] = {"null",      "true",   "7",  "-1.5",       "'text'",
+                                         "'\\n\\\\'", "'é\\t'", "[]", "[1, {a: 2}]"};
+    if (depth > 0 && random_below(seed, 4) < (uint64_t)depth)
+        return json_build(arena, leaves[random_below(seed, COUNT_OF(leaves))]);
+    json *object = json_new_object(arena);
+    for (uint64_t left = random_below(seed, 8); left > 0; left--) {
+        const char *key = keys[random_below(seed, COUNT_OF(keys))];
+        json_set(object, key, random_tree(arena, seed, depth + 1));
+    }
+    return object;
+}
+
+static void assert_same_attributes(const record *a, const record *b) {
+    assert_int_equal(record_footprint(a) - record_json(a).length,
+                     record_footprint(b) - record_json(b).length);
+    assert_memory_equal(record_key(a), record_key(b),
+                        (size_t)(record_json(a).data - record_key(a)));
+}
+
+/* White space before a value makes it go through the parser. */
+TEST(a_spliced_value_makes_the_same_record_as_a_parsed_one) {
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
+    static const char damage[] = "{}[],:\"\\0-a";
+    static const selectable_field paths[] = {{"spec.nodeName"}, {"a"}, {"a.b"}, {"spec.a\".b"}};
+    const collection_spec plain = {"/things/", true, paths, COUNT_OF(paths)};
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        arena scratch = {0};
+        char *text =
+            arena_printf(&scratch, " %s", json_to_text(&scratch, random_tree(&scratch, &seed, 0)));
+        bool is_damaged = round % 2;
+        if (is_damaged)
+            text[1 + random_below(&seed, strlen(text) - 1)] =
+                damage[random_below(&seed, strlen(damage))];
+        record *spliced = record_new(&plain, "/things/a/n", bytes_of(text + 1), 7);
+        record *parsed = record_new(&plain, "/things/a/n", bytes_of(text), 7);
+        assert_int_equal(spliced != NULL, parsed != NULL);
+        if (parsed) {
+            assert_same_attributes(spliced, parsed);
+            assert_true(
+                json_equals(record_parse(spliced, &scratch), record_parse(parsed, &scratch)));
+            assert_true(is_damaged || bytes_equal(record_json(spliced), record_json(parsed)));
+        }
+        record_unref(spliced);
+        record_unref(parsed);
         arena_free(&scratch);
     }
 }
@@ -180,6 +246,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_has_a_version_and_no_kind),
         cmocka_unit_test(a_tree_makes_the_same_record_as_its_text),
+        cmocka_unit_test(a_spliced_value_makes_the_same_record_as_a_parsed_one),
         cmocka_unit_test(what_is_no_object_makes_no_record),
         cmocka_unit_test(labels_and_fields_are_extracted_and_survive_a_new_version),
         cmocka_unit_test(trees_that_share_nodes_equal_sorted_arrays),
