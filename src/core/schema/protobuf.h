@@ -56,6 +56,9 @@ void protobuf_write_list_start(buffer *out, const char *api_version, const char 
 void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item);
 void protobuf_write_list_end(buffer *out);
 
+/* What protobuf_encode() would write for an object, from what protobuf_write_list_item() did. */
+void protobuf_envelop_list_item(buffer *out, const char *api_version, const char *kind, bytes item);
+
 /* Watch streams, in which each event is a frame that starts with its length. */
 
 /* `object` is what protobuf_encode() wrote. */

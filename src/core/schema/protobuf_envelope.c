@@ -156,6 +156,14 @@ void protobuf_write_list_end(buffer *out) {
     write_envelope_end(out);
 }
 
+void protobuf_envelop_list_item(buffer *out, const char *api_version, const char *kind,
+                                bytes item) {
+    _Static_assert((int)LIST_ITEMS == (int)ENVELOPE_MESSAGE, "the item's heading is kept");
+    write_envelope_start(out, api_version, kind);
+    buffer_append(out, item.data, item.length);
+    write_envelope_end(out);
+}
+
 void protobuf_write_watch_event(buffer *out, const char *type, bytes object) {
     size_t frame = out->length;
     buffer_append(out, (const char[FRAME_HEADING_SIZE]){0}, FRAME_HEADING_SIZE);

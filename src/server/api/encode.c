@@ -44,6 +44,24 @@ bool encode_is_direct(const representation *as, const resource *source) {
            !source->rules->from_stored;
 }
 
+bool encode_has_rendition(const representation *as, const resource *source) {
+    return as->encoding == ENCODING_PROTOBUF && as->view == VIEW_OBJECT && !source->stored_as &&
+           !source->rules->from_stored;
+}
+
+void encode_rendition(buffer *out, const resource *source, const record *stored) {
+    bytes kept = record_rendition(stored);
+    if (kept.data) {
+        buffer_append(out, kept.data, kept.length);
+        return;
+    }
+    arena scratch = {0};
+    size_t start = out->length;
+    protobuf_write_list_item(out, source->api->schema, record_parse(stored, &scratch));
+    record_offer_rendition(stored, (bytes){out->data + start, out->length - start});
+    arena_free(&scratch);
+}
+
 void encode_record(buffer *out, const representation *as, const resource *source,
                    const record *stored) {
     if (!encode_is_direct(as, source) || !resource_reads_as_stored(source, stored)) {

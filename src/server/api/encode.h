@@ -19,5 +19,12 @@ void encode_record(buffer *out, const representation *as, const resource *source
  * under an earlier schema. */
 bool encode_is_direct(const representation *as, const resource *source);
 
+/* Whether a record's rendition is for this representation: it is the stored version as an item of a
+ * protobuf list. */
+bool encode_has_rendition(const representation *as, const resource *source);
+
+/* Appends that, and has the record keep it. */
+void encode_rendition(buffer *out, const resource *source, const record *stored);
+
 /* meta.k8s.io/v1, or its beta. */
 const char *encode_view_version(const representation *as);

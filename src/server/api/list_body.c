@@ -111,6 +111,10 @@ static void write_item(buffer *out, const list_body *self, const record *stored)
             buffer_append(out, record_json(stored).data, record_json(stored).length);
         return;
     }
+    if (encode_has_rendition(&self->as, self->resource)) {
+        encode_rendition(out, self->resource, stored);
+        return;
+    }
 
     arena scratch = {0};
     json *item =
@@ -169,7 +173,15 @@ static void close_body(body_source *source) {
     resource_unref(self->resource);
 }
 
-/* Suspends. A protobuf list begins with its length, so its items are encoded twice. */
+static size_t measure_item(buffer *scratch, const list_body *self, const record *stored) {
+    if (encode_has_rendition(&self->as, self->resource) && record_rendition(stored).length > 0)
+        return record_rendition(stored).length;
+    scratch->length = 0;
+    write_item(scratch, self, stored);
+    return scratch->length;
+}
+
+/* Suspends. A protobuf list begins with its length, so its items are walked twice. */
 static size_t measure_protobuf(const list_body *self) {
     scan items = self->page.items;
     buffer scratch = {0};
@@ -177,9 +189,7 @@ static size_t measure_protobuf(const list_body *self) {
     size_t count = 0;
     int64_t patience = SCAN_PATIENCE;
     for (const record *stored; (stored = scan_next_yielding(&items, &patience));) {
-        scratch.length = 0;
-        write_item(&scratch, self, stored);
-        size += scratch.length;
+        size += measure_item(&scratch, self, stored);
         if (++count % ITEMS_BETWEEN_YIELDS == 0)
             task_yield();
     }

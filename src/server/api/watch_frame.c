@@ -51,39 +51,59 @@ static void write_row(buffer *out, watch_framer *self, const char *type, const r
     arena_free(&scratch);
 }
 
-void watch_frame_initial(buffer *out, watch_framer *self, const record *stored) {
-    const char *type = event_type_name(EVENT_ADDED);
-    if (self->as.view == VIEW_TABLE) {
-        write_row(out, self, type, stored);
-        return;
-    }
+static void write_record(buffer *out, const watch_framer *self, const char *type,
+                         const record *stored) {
     size_t start = begin_event(out, self, type);
     encode_record(out, &self->as, self->resource, stored);
     end_event(out, self, type, start);
 }
 
-static void encode_for_all(buffer *out, const record *stored, const void *context) {
-    const watch_framer *self = context;
-    encode_record(out, &self->as, self->resource, stored);
+static void write_rendition(buffer *out, const watch_framer *self, const char *type,
+                            const record *stored) {
+    const api_resource *api = self->resource->api;
+    buffer item = {0};
+    encode_rendition(&item, self->resource, stored);
+    size_t start = begin_event(out, self, type);
+    protobuf_envelop_list_item(out, api->api_version, api->kind, buffer_bytes(&item));
+    end_event(out, self, type, start);
+    buffer_free(&item);
 }
 
-static uint64_t encoding_id(const watch_framer *self) {
-    return self->resource->id << 8 | (uint64_t)self->as.encoding << 4 |
+void watch_frame_initial(buffer *out, watch_framer *self, const record *stored) {
+    const char *type = event_type_name(EVENT_ADDED);
+    if (self->as.view == VIEW_TABLE)
+        write_row(out, self, type, stored);
+    else if (encode_has_rendition(&self->as, self->resource))
+        write_rendition(out, self, type, stored);
+    else
+        write_record(out, self, type, stored);
+}
+
+typedef struct shared_frame {
+    const watch_framer *framer;
+    const char *type;
+} shared_frame;
+
+static void write_for_all(buffer *out, const record *stored, const void *context) {
+    const shared_frame *frame = context;
+    write_record(out, frame->framer, frame->type, stored);
+}
+
+/* One change may be ADDED to one watcher and MODIFIED to another. */
+static uint64_t encoding_id(const watch_framer *self, event_type type) {
+    return self->resource->id << 12 | (uint64_t)type << 8 | (uint64_t)self->as.encoding << 4 |
            (uint64_t)self->as.view << 1 | self->as.is_beta;
 }
 
 void watch_frame_event(buffer *out, watch_framer *self, const watch_event *event) {
     const char *type = event_type_name(event->type);
-    if (self->as.view == VIEW_TABLE) {
+    if (self->as.view == VIEW_TABLE)
         write_row(out, self, type, event->record);
-        return;
-    }
-    size_t start = begin_event(out, self, type);
-    if (encode_is_direct(&self->as, self->resource))
-        encode_record(out, &self->as, self->resource, event->record);
+    else if (encode_is_direct(&self->as, self->resource))
+        write_record(out, self, type, event->record);
     else
-        watch_event_encode(out, event, encoding_id(self), encode_for_all, self);
-    end_event(out, self, type, start);
+        watch_event_encode(out, event, encoding_id(self, event->type), write_for_all,
+                           &(shared_frame){self, type});
 }
 
 void watch_frame_bookmark(buffer *out, watch_framer *self, int64_t revision,

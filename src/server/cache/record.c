@@ -7,6 +7,7 @@
 
 #include "alloc.h"
 #include "cache/record_text.h"
+#include "cache/rendition.h"
 #include "log.h"
 
 #include <stdatomic.h>
@@ -26,6 +27,7 @@ struct record {
     uint32_t size;
     int64_t revision;
     const collection_spec *spec;
+    _Atomic(rendition *) rendition;
     uint32_t key;
     uint32_t name; /* within the key */
     uint32_t namespace;
@@ -222,8 +224,10 @@ record *record_ref(record *self) {
 }
 
 void record_unref(record *self) {
-    if (self && atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1)
-        alloc_free(self);
+    if (!self || atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1)
+        return;
+    rendition_free(self->rendition);
+    alloc_free(self);
 }
 
 const char *record_key(const record *self) {
@@ -292,6 +296,18 @@ uint32_t record_memo(const record *self) {
 
 void record_set_memo(const record *self, uint32_t memo) {
     atomic_store_explicit(&((record *)self)->memo, memo, memory_order_relaxed);
+}
+
+bytes record_rendition(const record *self) {
+    return rendition_content(self->rendition);
+}
+
+void record_offer_rendition(const record *self, bytes content) {
+    if (self->rendition)
+        return;
+    rendition *made = rendition_new(content);
+    if (!atomic_compare_exchange_strong(&((record *)self)->rendition, &(rendition *){NULL}, made))
+        rendition_free(made);
 }
 
 const char *record_field(const record *self, const char *name) {

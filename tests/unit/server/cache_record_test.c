@@ -1,7 +1,9 @@
 #include "check.h"
 
+#include "alloc.h"
 #include "cache/record_maker.h"
 #include "cache/record_tree.h"
+#include "cache/rendition.h"
 #include "log.h"
 
 #include <stdio.h>
@@ -174,6 +176,28 @@ TEST(labels_and_fields_are_extracted_and_survive_a_new_version) {
     record_unref(made);
 }
 
+TEST(renditions_are_kept_within_their_budget) {
+    char *large = alloc_zeroed(RENDITION_BUDGET, 1);
+    record *first = record_new(&spec, "/things/a/n", bytes_of("{}"), 7);
+    record *second = record_restamp(first, 8);
+    assert_int_equal(record_rendition(first).length, 0);
+    record_offer_rendition(first, (bytes){large, RENDITION_BUDGET});
+    record_offer_rendition(first, bytes_of("too late"));
+    assert_true(bytes_equal(record_rendition(first), (bytes){large, RENDITION_BUDGET}));
+
+    record_offer_rendition(second, bytes_of("no room"));
+    assert_null(record_rendition(second).data);
+    assert_int_equal(record_rendition(second).length, strlen("no room"));
+
+    record *third = record_restamp(first, 9);
+    record_unref(first);
+    record_offer_rendition(third, bytes_of("room again"));
+    assert_true(bytes_equal(record_rendition(third), bytes_of("room again")));
+    record_unref(second);
+    record_unref(third);
+    alloc_free(large);
+}
+
 enum {
     TREE_KEYS = 300,
     TREE_COPIES = 6,
@@ -249,6 +273,7 @@ int main(void) {
         cmocka_unit_test(a_spliced_value_makes_the_same_record_as_a_parsed_one),
         cmocka_unit_test(what_is_no_object_makes_no_record),
         cmocka_unit_test(labels_and_fields_are_extracted_and_survive_a_new_version),
+        cmocka_unit_test(renditions_are_kept_within_their_budget),
         cmocka_unit_test(trees_that_share_nodes_equal_sorted_arrays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
