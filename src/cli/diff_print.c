@@ -1,5 +1,6 @@
 #include "diff_print.h"
 
+#include "excerpt.h"
 #include "terminal.h"
 #include "yaml/yaml.h"
 
@@ -32,29 +33,10 @@ static const mark unchanged = {" ", STYLE_FAINT};
 
 /* Lines under a path */
 
-static size_t character_start(const char *text, size_t offset) {
-    while (offset > 0 && ((unsigned char)text[offset] & 0xc0) == 0x80)
-        offset--;
-    return offset;
-}
-
 /* If it is long: the part that begins a little before `focus`. */
 static const char *excerpt(arena *arena, const char *text, size_t focus) {
-    size_t length = strlen(text);
-    if (length <= LONGEST_VALUE)
-        return text;
-    size_t start = character_start(text, focus > LEADING_CONTEXT ? focus - LEADING_CONTEXT : 0);
-    size_t end =
-        length - start > LONGEST_VALUE ? character_start(text, start + LONGEST_VALUE) : length;
-    return arena_printf(arena, "%s%.*s%s", start > 0 ? "…" : "", (int)(end - start), text + start,
-                        end < length ? "…" : "");
-}
-
-static size_t first_difference(const char *a, const char *b) {
-    size_t offset = 0;
-    while (a[offset] && a[offset] == b[offset])
-        offset++;
-    return offset;
+    bool skips = strlen(text) > LONGEST_VALUE && focus > LEADING_CONTEXT;
+    return excerpt_of(arena, text, skips ? focus - LEADING_CONTEXT : 0, LONGEST_VALUE);
 }
 
 /* It counts the lines that it has no more room for. */
@@ -146,8 +128,8 @@ static void add_matched(block *self, lines old, lines new) {
     size_t focus = 0;
     for (size_t i = 0, j = 0; i < old.count || j < new.count;) {
         size_t same = 0;
-        while (i + same < old.count &&
-               j + same < new.count &&text_equal(old.each[i + same], new.each[j + same]))
+        while (i + same<old.count &&new.count> j + same &&
+               text_equal(old.each[i + same], new.each[j + same]))
             same++;
         if (same > 0) {
             add_unchanged(self, old.each + i, same);
@@ -156,7 +138,7 @@ static void add_matched(block *self, lines old, lines new) {
         } else if (j == new.count ||
                    (i < old.count &&
                     (!common || common[(i + 1) * width + j] >= common[i * width + j + 1]))) {
-            focus = j < new.count ? first_difference(old.each[i], new.each[j]) : 0;
+            focus = j < new.count ? excerpt_first_difference(old.each[i], new.each[j]) : 0;
             block_add(self, marks[DIFF_REMOVED], old.each[i++], focus);
         } else {
             block_add(self, marks[DIFF_ADDED], new.each[j],
@@ -216,7 +198,7 @@ static void print_changed(block *self, const diff_change *change) {
     if (is_long_text && add_line_diff(self, lines_of(self->arena, change->before),
                                       lines_of(self->arena, change->after)))
         return;
-    size_t focus = first_difference(old, new);
+    size_t focus = excerpt_first_difference(old, new);
     block_add(self, marks[DIFF_REMOVED], old, focus);
     block_add(self, marks[DIFF_ADDED], new, focus);
 }

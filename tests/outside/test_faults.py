@@ -136,6 +136,22 @@ def test_a_close_among_the_initial_events_does_not_pass_for_their_end(scene):
             unread.stream.read()
 
 
+def test_no_close_falls_between_the_events_of_one_revision(shared_etcd, start_server):
+    prefix = f"/{unique_name()}"
+    flags = ("--allow-faults", "--etcd", shared_etcd.url, "--etcd-prefix", prefix)
+    scene = Scene(start_server(*flags))
+    version = [scene.create(f"a{number}") for number in range(20)][-1]["metadata"][
+        "resourceVersion"
+    ]
+    scene.fault("close", "--for=1h", "--chance=0.5")
+    shared_etcd.delete(f"{prefix}/configmaps/")
+    while True:
+        with scene.victim.watch(scene.path, resourceVersion=version) as watch:
+            if next(watch, None):
+                assert {event["type"] for event in watch.take(19)} == {"DELETED"}
+                return
+
+
 def test_a_watch_that_ends_while_held_claims_no_progress(scene):
     version = scene.create("a")["metadata"]["resourceVersion"]
     scene.fault("delay", "--delay=1h", "--for=1h")

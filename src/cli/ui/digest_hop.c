@@ -1,6 +1,7 @@
 #include "digest.h"
 
 #include "../diff.h"
+#include "../excerpt.h"
 #include "../insight_client.h"
 #include "insight/attribution.h"
 #include "yaml/yaml.h"
@@ -20,29 +21,11 @@ static const char *const step_names[] = {
     [DIFF_REORDERED] = "reordered",
 };
 
-static size_t start_of_character(const char *text, size_t offset) {
-    while (offset > 0 && ((unsigned char)text[offset] & 0xC0) == 0x80)
-        offset--;
-    return offset;
-}
-
-/* At most `most` bytes after the first `skipped`. NULL for NULL. */
-static const char *excerpt(arena *arena, const char *text, size_t skipped, size_t most) {
-    if (!text || (skipped == 0 && strlen(text) <= most))
-        return text;
-    const char *rest = text + start_of_character(text, skipped);
-    size_t length = strlen(rest) > most ? start_of_character(rest, most) : strlen(rest);
-    return arena_printf(arena, "%s%.*s%s", skipped ? "…" : "", (int)length, rest,
-                        rest[length] ? "…" : "");
-}
-
 /* How much of their common start two values must lose, for their difference to be in view. */
 static size_t length_to_skip(const char *before, const char *after) {
     if (!before || !after || (strlen(before) <= LONGEST_VALUE && strlen(after) <= LONGEST_VALUE))
         return 0;
-    size_t common = 0;
-    while (before[common] && before[common] == after[common])
-        common++;
+    size_t common = excerpt_first_difference(before, after);
     return common > CONTEXT_BYTES ? common - CONTEXT_BYTES : 0;
 }
 
@@ -70,9 +53,9 @@ static json *describe_change(arena *arena, const diff_change *change) {
     size_t skipped = length_to_skip(before, after);
     json *shown =
         json_build(arena, "{after: %s, before: %s, path: %s, step: %s}",
-                   excerpt(arena, after, skipped, LONGEST_VALUE),
-                   excerpt(arena, before, skipped, LONGEST_VALUE),
-                   excerpt(arena, change->path, 0, LONGEST_TEXT), step_names[change->step]);
+                   excerpt_of(arena, after, skipped, LONGEST_VALUE),
+                   excerpt_of(arena, before, skipped, LONGEST_VALUE),
+                   excerpt_of(arena, change->path, 0, LONGEST_TEXT), step_names[change->step]);
     if (change->is_masked)
         json_set_boolean(shown, "masked", true);
     return shown;
@@ -111,7 +94,7 @@ json *ui_digest_hop(const json *line, const char *own_address, bool shows_secret
         json_set(out, *key, json_get(line, *key));
     EACH_TEXT(key, TEXT_LIST("manager", "name", "namespace", "user")) {
         if (json_has(line, *key))
-            json_set_text(out, *key, excerpt(arena, json_text_at(line, *key), 0, LONGEST_TEXT));
+            json_set_text(out, *key, excerpt_of(arena, json_text_at(line, *key), 0, LONGEST_TEXT));
     }
     if (text_equal(json_text_at(line, "address"), own_address))
         json_set_boolean(out, "own", true);

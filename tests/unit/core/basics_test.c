@@ -77,6 +77,9 @@ TEST(control_characters_are_made_printable) {
     buffer line = {0};
     buffer_append_printable(&line, "é\x1b[2J\n\xc2\x9b");
     assert_string_equal(buffer_text(&line), "é\\x1b[2J\\x0a\\u009b");
+    line.length = 0;
+    buffer_append_printable(&line, "\xc0\x80 \x9b \xe2\x80\xa8 \xef\xbf\xbd \xe2\x80");
+    assert_string_equal(buffer_text(&line), "\\x00 \\x9b \\u2028 \xef\xbf\xbd \\xe2\\x80");
     buffer_free(&line);
 }
 
