@@ -21,6 +21,9 @@ static sigset_t held_signals(void) {
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    struct sigaction on_hangup;
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGCHLD);
     return signals;
 }
@@ -44,7 +47,8 @@ static siginfo_t next_signal(void) {
 bool supervise_is_stop_pending(void) {
     sigset_t pending;
     return sigpending(&pending) == 0 &&
-           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+            sigismember(&pending, SIGHUP));
 }
 
 void supervise_await_stop(void) {
@@ -100,7 +104,8 @@ int supervise_command(char *const *command, const char *kubeconfig) {
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t received = next_signal();
         /* A terminal sends its Ctrl-C to the command too. */
-        if (received.si_signo != SIGCHLD && received.si_code != SI_KERNEL)
+        bool has_reached_it = received.si_signo == SIGINT && received.si_code == SI_KERNEL;
+        if (received.si_signo != SIGCHLD && !has_reached_it)
             kill(child, received.si_signo);
     }
     return WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);

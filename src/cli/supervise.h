@@ -6,7 +6,7 @@
 /* Keeps the signals for the two functions below. Threads that start later inherit that. */
 void supervise_hold_signals(void);
 
-/* Returns on SIGINT or SIGTERM. */
+/* Returns on SIGINT, SIGTERM, or a SIGHUP that is not ignored. */
 void supervise_await_stop(void);
 
 /* Whether one of those has come. It stays pending. */

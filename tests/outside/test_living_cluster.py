@@ -91,6 +91,8 @@ def test_helm_installs_upgrades_and_uninstalls_its_own_chart(living, tmp_path):
     helm("upgrade", "--wait", "web", tmp_path / "web", image + "2", "--set=replicaCount=3")
     settled_pods(space, 3, "web:2")
     assert json.loads(helm("status", "web", "-o=json"))["info"]["status"] == "deployed"
+    assert "Succeeded" in helm("test", "web")
+    space.kubectl("delete", "pod", "web-test-connection")
 
     helm("uninstall", "--wait", "web")
     wait_until(lambda: space.items(space.pods) + space.items(space.sets) == [])

@@ -1,8 +1,11 @@
 """`listwatch up`, `scheduler` and `controllers` as commands."""
 
+import os
+import signal
+
 import pytest
 
-from harness import peer, program, run, wait_until
+from harness import Process, peer, program, run, wait_until
 from harness.workloads import Space, condition, workload
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -20,6 +23,19 @@ def test_a_command_finds_the_nodes_and_its_status_is_kept(tmp_path):
     assert finished.lines() == ["node/node-1", "node/node-2", "node/node-3"]
     assert (finished.returncode, finished.stderr) == (5, "")
     assert not (tmp_path / ".listwatch").exists()
+
+
+@pytest.mark.parametrize(
+    ("prefix", "status"), [(["env", "--default-signal=HUP"], 7), (["nohup"], 9)]
+)
+def test_a_hangup_reaches_the_command_unless_it_is_ignored(tmp_path, prefix, status):
+    script = "trap 'exit 7' HUP; trap 'exit 9' TERM; echo waiting; while :; do sleep 0.05; done"
+    env = {"TMPDIR": tmp_path}
+    with Process(*prefix, program(), "up", "--", "sh", "-c", script, env=env) as process:
+        wait_until(lambda: process.stdout == "waiting\n")
+        os.kill(process.pid, signal.SIGHUP)
+        assert (process.stop() if prefix == ["nohup"] else process.wait()) == status
+    assert not list(tmp_path.glob("listwatch-*"))
 
 
 def test_after_a_crash_it_leads_again_as_the_same_holder(start_server):

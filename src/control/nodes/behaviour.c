@@ -98,15 +98,22 @@ static lw_error *read_words(behaviour *out, const char *text) {
     return err;
 }
 
-bool pod_belongs_to_job(const lw_object *pod) {
+static bool pod_belongs_to_job(const lw_object *pod) {
     const lw_object *owner = lw_object_controller(pod);
     return same_text(lw_object_string(owner, "/kind", ""), "Job") &&
            same_text(lw_object_string(owner, "/apiVersion", ""), "batch/v1");
 }
 
+/* Helm waits for the pod of a hook or a test to end. */
+static bool is_meant_to_end(const lw_object *pod) {
+    return pod_belongs_to_job(pod) ||
+           (lw_object_annotation(pod, "helm.sh/hook") &&
+            !same_text(lw_object_string(pod, "/spec/restartPolicy", "Always"), "Always"));
+}
+
 lw_error *behaviour_of_pod(behaviour *out, const lw_object *pod) {
     const behaviour usual = {
-        .outcome = pod_belongs_to_job(pod) ? OUTCOME_SUCCEEDED : OUTCOME_RUNNING,
+        .outcome = is_meant_to_end(pod) ? OUTCOME_SUCCEEDED : OUTCOME_RUNNING,
         .exit_code = 1,
     };
     *out = usual;

@@ -23,5 +23,3 @@ typedef struct behaviour {
 
 /* After an error, which names the fault, `*out` is the pod's default. */
 lw_error *behaviour_of_pod(behaviour *out, const lw_object *pod);
-
-bool pod_belongs_to_job(const lw_object *pod);

@@ -260,11 +260,14 @@ static void account(const request *self, const lw_error *err, int64_t elapsed_us
 
     bool is_our_fault = err && (!err->code || err->code == HTTP_UNAVAILABLE) &&
                         !lw_error_is(err, LW_ERROR_CONNECTION);
+    /* Controllers meet a terminating namespace in the normal course of things. */
+    bool is_denied = self->status == HTTP_UNAUTHORIZED ||
+                     (self->status == HTTP_FORBIDDEN &&
+                      !lw_error_has_cause(err, LW_CAUSE_NAMESPACE_TERMINATING));
     log_level level = is_our_fault                   ? LOG_LEVEL_ERROR
                       : elapsed_us > SLOW_REQUEST_US ? LOG_LEVEL_WARN
-                      : self->status == HTTP_UNAUTHORIZED || self->status == HTTP_FORBIDDEN
-                          ? LOG_LEVEL_INFO
-                          : LOG_LEVEL_DEBUG;
+                      : is_denied                    ? LOG_LEVEL_INFO
+                                                     : LOG_LEVEL_DEBUG;
     const char *user_name =
         text_equal(self->sender, self->user.name)
             ? self->sender
