@@ -340,6 +340,8 @@ def test_chaos_only_slows_what_sets_the_scene(start_server):
     hooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
     body = {"metadata": {"generateName": "a"}}
     assert {scene.victim.request("POST", hooks, body).status for _ in range(100)} <= {201, 429}
+    answers = [scene.victim.request("POST", scene.path, body) for _ in range(100)]
+    assert "--chaos-agent" in next(answer.text for answer in answers if answer.status == 500)
 
 
 def test_every_promise_holds_under_chaos(start_server):

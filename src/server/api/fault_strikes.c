@@ -19,7 +19,11 @@ static fault_strike roll(const request *self, fault_moment moment, bool accepts_
 static lw_error *error_of(const request *self, fault_strike strike) {
     if (!strike.type)
         return NULL;
-    const char *why = arena_printf(self->arena, "injected by fault %" PRId64, strike.id);
+    const char *why = arena_printf(
+        self->arena, "injected by fault %" PRId64 "%s", strike.id,
+        strike.is_chaos
+            ? " of --chaos; a client that does not retry can be spared with --chaos-agent"
+            : "");
     if (strike.code == HTTP_CONFLICT)
         return status_conflict(subject_of(self->resource->api, self->access.name), "%s", why);
     if (strike.code == HTTP_TOO_MANY_REQUESTS)

@@ -199,9 +199,12 @@ fault_strike injector_roll(injector *self, const fault_occasion *occasion) {
             continue;
         each->strikes++;
         int64_t delay_ms = each->fault.delay_ms;
-        strike = (fault_strike){each->fault.type, each->id,
+        strike = (fault_strike){each->fault.type,
+                                each->id,
                                 delay_ms ? delay_ms : each->ends_ms - clock_monotonic_ms(),
-                                each->revision, (int)each->fault.code};
+                                each->revision,
+                                (int)each->fault.code,
+                                each->fault.is_chaos};
         break;
     }
     pthread_mutex_unlock(&self->lock);

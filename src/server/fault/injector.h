@@ -52,6 +52,7 @@ typedef struct fault_strike {
     int64_t hold_ms;  /* of a delay or a silence */
     int64_t revision; /* that a stale list must not get past */
     int code;
+    bool is_chaos;
 } fault_strike;
 
 /* At most one fault strikes on one occasion. `self` may be NULL. */
