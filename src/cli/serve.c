@@ -26,13 +26,14 @@ static void print_how_to_connect(const char *url, const char *kubeconfig, bool r
     fflush(stdout);
 }
 
-static int run(const serve_options *options, const char *kubeconfig) {
+static int run(const serve_options *options) {
     supervise_hold_signals(); /* before any thread starts */
     local_cluster cluster;
     lw_error *err = local_cluster_start(&cluster, options);
     if (err) /* a command that never ran has not succeeded */
         return exit_status_of(options->command ? err : error_unless(err, LW_ERROR_CANCELED));
 
+    const char *kubeconfig = server_kubeconfig_path(cluster.server);
     char absolute[PATH_MAX];
     if (realpath(kubeconfig, absolute))
         kubeconfig = absolute;
@@ -55,7 +56,7 @@ static int run_with_temporary_kubeconfig(serve_options *options, arena *arena) {
     if (!mkdtemp(folder))
         return exit_status_of(error_from_errno(errno, "cannot make %s", folder));
     options->server.kubeconfig_path = arena_printf(arena, "%s/kubeconfig", folder);
-    int status = run(options, options->server.kubeconfig_path);
+    int status = run(options);
     unlink(options->server.kubeconfig_path);
     rmdir(folder);
     return status;
@@ -66,11 +67,8 @@ static int parse_and_run(const char *name, int argc, char **argv) {
     serve_options options;
     const server_options *server = &options.server;
     int status = serve_options_parse(&options, &strings, name, argc, argv);
-    if (status == FLAGS_PARSED && server->kubeconfig_path)
-        status = run(&options, server->kubeconfig_path);
-    else if (status == FLAGS_PARSED && server->data_folder)
-        status = run(&options,
-                     arena_printf(&strings, "%s/" SERVER_KUBECONFIG_NAME, server->data_folder));
+    if (status == FLAGS_PARSED && (server->kubeconfig_path || server->data_folder))
+        status = run(&options);
     else if (status == FLAGS_PARSED)
         status = run_with_temporary_kubeconfig(&options, &strings);
     arena_free(&strings);

@@ -60,6 +60,9 @@ const char *server_inner_kubeconfig(const server *self);
 /* Writes the administrator's kubeconfigs, which tell that all is ready, and keeps them valid. */
 lw_error *server_announce(server *self);
 
+/* Once announced: the one that was asked for, or else the one in the data folder, or NULL. */
+const char *server_kubeconfig_path(const server *self);
+
 const char *server_url(const server *self);
 
 /* Lets requests finish, ends the watches, and frees it. */

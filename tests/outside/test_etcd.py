@@ -1,5 +1,6 @@
 """One server on a real etcd. test_replicas.py has several."""
 
+import base64
 import json
 import ssl
 
@@ -173,6 +174,11 @@ def test_an_old_etcd_works_with_a_warning(tmp_path):
             wait_until(lambda: server.api.request("GET", "/readyz").status == 200)
             server.api.delete(f"{CONFIGMAPS}/a")
             assert changes(watch.take(1)) == [("DELETED", "a")]
+            etcd.compact()  # at a deletion, which this version then forgets
+            etcd.restart()
+            wait_until(lambda: server.api.request("GET", "/readyz").status == 200)
+            server.api.create(CONFIGMAPS, named("b"))
+            assert changes(watch.take(1)) == [("ADDED", "b")]
 
 
 @pytest.mark.parametrize(
@@ -195,7 +201,10 @@ def test_wrong_flags_are_named(arguments, culprit, tmp_path):
     assert culprit in answer.stderr
 
 
-def test_tls_checks_both_ends(tmp_path):
+@pytest.fixture
+def secure_etcd(tmp_path):
+    """An etcd that wants client certificates, and a function that makes the flags for it."""
+
     def certify(name, *extra):
         key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
         request = f"req -x509 {key} -subj /CN={name} -keyout {name}.key -out {name}.crt"
@@ -208,26 +217,79 @@ def test_tls_checks_both_ends(tmp_path):
     certify("client", *signed)
     serving = [f"--cert-file={tmp_path}/etcd.crt", f"--key-file={tmp_path}/etcd.key"]
     checking = ["--client-cert-auth", f"--trusted-ca-file={tmp_path}/ca.crt"]
-    with Etcd(tmp_path / "etcd", *serving, *checking, tls=ssl.create_default_context()) as etcd:
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.load_verify_locations(tmp_path / "ca.crt")
+    tls.load_cert_chain(tmp_path / "client.crt", tmp_path / "client.key")
+    with Etcd(tmp_path / "etcd", *serving, *checking, tls=tls) as etcd:
 
         def flags(url=etcd.url, ca="ca", cert="client", key="client"):
             files = {"ca": f"{ca}.crt", "cert": f"{cert}.crt", "key": f"{key}.key"}
             return ["--etcd", url, *(f"--etcd-{k}={tmp_path / v}" for k, v in files.items())]
 
-        with Listwatch(tmp_path / "server", *flags()) as server:
-            server.api.create(CONFIGMAPS, named("a"))
-            assert "known faults" not in server.log
+        yield etcd, flags
 
-        for wrong, culprit in [
-            (flags(ca="stranger"), "its certificate is not trusted"),
-            (flags(url=f"https://localhost:{etcd.port}"), "hostname mismatch"),
-            (flags(cert="stranger", key="stranger"), "alert"),
-            (flags(key="stranger"), "--etcd-key"),
-            (flags(ca="absent"), "absent.crt"),
-        ]:
-            answer = serve(*wrong, cwd=tmp_path)
-            assert answer.returncode == 1
-            assert culprit in answer.stderr
+
+def test_tls_checks_both_ends(secure_etcd, tmp_path):
+    etcd, flags = secure_etcd
+    with Listwatch(tmp_path / "server", *flags()) as server:
+        server.api.create(CONFIGMAPS, named("a"))
+        assert "known faults" not in server.log
+
+    for wrong, culprit in [
+        (flags(ca="stranger"), "its certificate is not trusted"),
+        (flags(url=f"https://localhost:{etcd.port}"), "hostname mismatch"),
+        (flags(cert="stranger", key="stranger"), "alert"),
+        (flags(key="stranger"), "--etcd-key"),
+        (flags(ca="absent"), "absent.crt"),
+    ]:
+        answer = serve(*wrong, cwd=tmp_path)
+        assert answer.returncode == 1
+        assert culprit in answer.stderr
+
+
+def enable_authentication(etcd, /, **users):
+    """Each user gets a list of (permission, first key, end of the range)."""
+    for name, grants in {"root": [], **users}.items():
+        etcd.call("auth/user/add", {"name": name, "options": {"no_password": True}})
+        etcd.call("auth/role/add", {"name": name})
+        etcd.call("auth/user/grant", {"user": name, "role": name})
+        for kind, *bounds in grants:
+            key, end = (base64.b64encode(each.encode()).decode() for each in bounds)
+            permission = {"permType": kind, "key": key, "range_end": end}
+            etcd.call("auth/role/grant", {"name": name, "perm": permission})
+    etcd.call("auth/enable", {})
+
+
+def test_the_documented_permissions_are_enough_and_others_are_named(secure_etcd, tmp_path):
+    etcd, flags = secure_etcd
+    writing = [("WRITE", "/registry/", "/registry0"), ("WRITE", "compact_rev_key", "")]
+    enable_authentication(etcd, client=[("READ", "\0", "\0"), *writing], etcd=writing)
+    with Listwatch(tmp_path / "server", *flags()) as server:
+        server.api.create(CONFIGMAPS, named("a"))
+        server.api.create(EVENTS, named("a", involvedObject={"namespace": "default"}))
+        assert "root role" in server.api.request("POST", f"{STORE}/compact").text
+    answer = serve(*flags(cert="etcd", key="etcd"), cwd=tmp_path)
+    assert (answer.returncode, "can read every key" in answer.stderr) == (1, True)
+
+
+def test_an_etcd_that_wants_a_user_is_named(etcd, tmp_path):
+    enable_authentication(etcd)
+    answer = serve("--etcd", etcd.url, cwd=tmp_path)
+    assert (answer.returncode, "--etcd-cert must name a user" in answer.stderr) == (1, True)
+
+
+def test_https_to_a_plain_etcd_is_named(shared_etcd, tmp_path):
+    answer = serve("--etcd", shared_etcd.url.replace("http", "https"), cwd=tmp_path)
+    assert (answer.returncode, "it expects http://" in answer.stderr) == (1, True)
+
+
+def test_the_status_tells_of_a_compaction_by_hand(etcd, start_server):
+    server = start_server("--etcd", etcd.url)
+    compacted = int(version(server.api.create(CONFIGMAPS, named("a"))))
+    etcd.call("kv/compaction", {"revision": compacted})
+    server.api.create(CONFIGMAPS, named("b"))
+    assert server.api.get(f"{STORE}/status")["compactedRevision"] == compacted
+    assert metric(server, "listwatch_store_compacted_revision") == compacted
 
 
 def test_a_server_that_waits_for_etcd_stops_cleanly(tmp_path):

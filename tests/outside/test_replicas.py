@@ -1,12 +1,13 @@
 """Two replicas on one etcd, while that works and while it does not."""
 
 import contextlib
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Listwatch, wait_until
+from harness import Listwatch, Process, peer, program, run, wait_until
 from harness.relay import Relay
 from test_etcd import CONFIGMAPS, changes, metric, named, version
 from test_services import SERVICES, assert_claims_match, service
@@ -132,6 +133,7 @@ def test_a_replica_that_is_cut_off_says_so_and_catches_up(replicas, relay, confi
         assert lagging.json["details"]["causes"][0]["reason"] == "ResourceVersionTooLarge"
         assert len(b.api.get(configmaps, resourceVersion="0")["items"]) == 1
         assert readiness(b) == 500
+        assert b.api.request("GET", "/livez").status == 200
         assert metric(b, "listwatch_etcd_connected") == 0
         assert_retryable(b.api.request("GET", configmaps))
         assert_retryable(b.api.request("GET", f"{configmaps}?watch=1"))
@@ -141,6 +143,39 @@ def test_a_replica_that_is_cut_off_says_so_and_catches_up(replicas, relay, confi
         await_ready(b)
         a.api.create(configmaps, named("after"))
         assert changes(watch.take(2)) == [("ADDED", "missed"), ("ADDED", "after")]
+
+
+def test_a_replica_that_stays_cut_off_sends_its_watchers_away(replicas, relay, configmaps):
+    a, b = replicas
+    start = version(b.api.create(configmaps, named("before")))
+    with b.api.watch(configmaps, resourceVersion=start) as watch:
+        relay.cut()
+        a.api.create(configmaps, named("missed"))
+        assert list(watch) == []
+    refusal = b.api.request("GET", configmaps, watch=True, resourceVersion=start)
+    assert_retryable(refusal)
+    assert refusal.headers["connection"] == "close"
+
+    relay.mend()
+    await_ready(b)
+    for server in replicas:
+        with server.api.watch(configmaps, resourceVersion=start) as watch:
+            assert changes(watch.take(1)) == [("ADDED", "missed")]
+
+
+def test_replicas_that_start_in_one_folder_share_its_authority(etcd_flags, tmp_path):
+    command = [program(), "serve", "--listen=127.0.0.1:0", *etcd_flags]
+    with Process(*command, cwd=tmp_path) as a, Process(*command, cwd=tmp_path) as b:
+        urls, kubeconfigs = [], []
+        for server in (a, b):
+            server.wait_for("kubectl create")
+            urls += re.findall(r"serving at (\S+)\.", server.stdout)
+            kubeconfigs += re.findall(r"KUBECONFIG='?([^'\s]+)", server.stdout)
+        assert len(set(kubeconfigs)) == 2
+        for kubeconfig, url in zip(kubeconfigs, reversed(urls), strict=True):
+            run(peer("kubectl"), "--kubeconfig", kubeconfig, "--server", url, "get", "--raw=/api")
+        assert (a.stop(), b.stop()) == (0, 0)
+    assert list(tmp_path.glob(".listwatch/*kubeconfig")) == []
 
 
 def test_a_write_whose_answer_is_lost_is_not_sent_again(replicas, relay, configmaps):
@@ -262,6 +297,29 @@ def test_a_starting_replica_does_not_free_what_another_is_about_to_use(replicas,
         assert pending.result().status in (422, 504)
     await_ready(b)
     assert len(a.api.get(SERVICES, fieldSelector="spec.clusterIP=10.0.0.9")["items"]) == 1
+
+
+def test_the_slower_of_two_first_starts_accepts_what_the_other_made(
+    shared_etcd, etcd_flags, start_server
+):
+    with Relay(shared_etcd) as relay, ThreadPoolExecutor() as pool:
+        relay.hold_request('"kind":"Service"')
+        slower = pool.submit(start_server, "--etcd", relay.url, "--etcd-prefix", etcd_flags[-1])
+        wait_until(relay.holding.is_set)
+        quicker = start_server(*etcd_flags)
+        relay.released.set()
+        assert slower.result().api.get(SERVICES)["items"] == quicker.api.get(SERVICES)["items"]
+
+
+def test_a_paused_etcd_is_an_outage_like_any_other(etcd, start_server):
+    server = start_server("--etcd", etcd.url)
+    etcd.pause()
+    answer = server.api.request("POST", CONFIGMAPS, named("a"))
+    assert answer.status in (503, 504)
+    assert "did not answer in time" not in answer.text  # it need not wait for its own deadline
+    assert_retryable(server.api.request("GET", CONFIGMAPS))
+    etcd.resume()
+    await_ready(server)
 
 
 def test_a_replica_starts_before_etcd(replicas, relay):

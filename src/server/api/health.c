@@ -16,14 +16,18 @@ enum {
 
 typedef struct health_check {
     const char *name;
-    lw_error *(*run)(const api *api); /* NULL if answering at all is the proof */
+    lw_error *(*run)(const request *probe); /* NULL if answering at all is the proof */
 } health_check;
 
-static lw_error *check_store(const api *api) {
+/* A restart does not bring etcd back, so its absence is no matter of liveness. */
+static lw_error *check_store(const request *probe) {
+    const api *api = probe->api;
     embedded_status status = {0};
     lw_error_free(embedded_get_status(&status, api->registry->options.store)); /* etcd has none */
     if (status.is_stopped)
         return lw_error_new(LW_ERROR_SYSTEM, "the store takes no writes");
+    if (registry_is_shared(api->registry) && text_starts_with(probe->path, "/livez"))
+        return NULL;
     return cache_catch_up(api->registry->options.cache, HEALTH_PATIENCE_MS);
 }
 
@@ -31,8 +35,8 @@ static lw_error *check_store(const api *api) {
 static const health_check checks[] = {{"ping", NULL}, {"etcd", check_store}};
 
 /* The cause is withheld, since anyone may ask. */
-static bool passes(const health_check *check, const api *api) {
-    lw_error *err = check->run ? check->run(api) : NULL;
+static bool passes(const health_check *check, const request *probe) {
+    lw_error *err = check->run ? check->run(probe) : NULL;
     lw_error_free(err);
     return !err;
 }
@@ -42,7 +46,7 @@ static lw_error *reply_all_checks(request *self, const char *probe) {
     bool is_healthy = true;
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         bool is_excluded = json_contains_text(json_get(self->query, "exclude"), checks[i].name);
-        bool is_well = is_excluded || passes(&checks[i], self->api);
+        bool is_well = is_excluded || passes(&checks[i], self);
         buffer_printf(&report, "[%c]%s %s\n", is_well ? '+' : '-', checks[i].name,
                       is_excluded ? "excluded: ok"
                       : is_well   ? "ok"
@@ -64,9 +68,8 @@ lw_error *serve_health(request *self) {
         return reply_all_checks(self, self->path + 1);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         if (text_equal(slash + 1, checks[i].name))
-            return passes(&checks[i], self->api)
-                       ? reply_text(self, HTTP_OK, "ok")
-                       : reply_text(self, HTTP_INTERNAL_ERROR, "failed\n");
+            return passes(&checks[i], self) ? reply_text(self, HTTP_OK, "ok")
+                                            : reply_text(self, HTTP_INTERNAL_ERROR, "failed\n");
     }
     return reply_no_such_page(self);
 }

@@ -241,6 +241,14 @@ static lw_error *open_cursor(watch *self, const request *request, int64_t versio
     return NULL;
 }
 
+/* Behind a load balancer, only a new connection can lead to another replica. */
+static lw_error *turn_away(request *request) {
+    exchange_make_last(request->exchange);
+    return status_retry_after(
+        error_with_code(HTTP_UNAVAILABLE, "ServiceUnavailable", "this server is cut off from etcd"),
+        1);
+}
+
 lw_error *serve_watch(request *request) {
     if (request->representation.encoding == ENCODING_YAML)
         return error_with_code(HTTP_NOT_ACCEPTABLE, "NotAcceptable", "a watch is JSON or protobuf");
@@ -249,6 +257,8 @@ lw_error *serve_watch(request *request) {
     lw_error *err = list_options_read(&self->options, request);
     if (!err)
         err = version_parse(&version, self->options.version);
+    if (!err && cache_is_cut_off(request->api->registry->options.cache))
+        err = turn_away(request);
     if (err)
         return err;
 

@@ -76,6 +76,10 @@ uint64_t cache_losses(cache *self) {
     return self->losses;
 }
 
+bool cache_is_cut_off(cache *self) {
+    return self->is_cut_off;
+}
+
 int64_t cache_oldest_revision(cache *self) {
     int64_t compacted = store_compacted_revision(self->store);
     int64_t rebuilt = self->rebuilt_revision;

@@ -60,6 +60,10 @@ int64_t cache_revision(cache *self);
 /* How often it has lost the store's watch. After each it loads everything anew. */
 uint64_t cache_losses(cache *self);
 
+/* Whether the store has long been out of reach. Watchers then end once they have read all there
+ * is, so that their clients can turn to another replica. */
+bool cache_is_cut_off(cache *self);
+
 /* Suspends until the cache has reached `revision`; CACHE_ERROR_BEHIND if time runs out first. */
 lw_error *cache_await(cache *self, int64_t revision, int64_t timeout_ms);
 

@@ -48,6 +48,7 @@ struct cache {
      * latest rebuild began, and the highest revision from before any. Readable without the lock. */
     _Atomic int64_t rebuilt_revision;
     _Atomic int64_t abandoned_revision;
+    atomic_bool is_cut_off; /* may be read without the lock */
     bool is_closing;
     latch *upkeep_bell; /* while the upkeep task sleeps */
 

@@ -51,6 +51,15 @@ static void release_collections(collection **all) {
     alloc_free(all);
 }
 
+static void note_reach(void *context, bool is_cut_off) {
+    cache *self = context;
+    self->is_cut_off = is_cut_off;
+    collection **all = take_collections(self);
+    for (collection **member = all; is_cut_off && *member; member++)
+        collection_wake_watchers(*member);
+    release_collections(all);
+}
+
 static lw_error *reload(cache *self, collection *stale, int64_t revision) {
     collection_content content;
     list wakers;
@@ -85,7 +94,8 @@ lw_error *upkeep_follow_store(cache *self) {
     cache_publish(self, revision);
     pthread_mutex_unlock(&self->feed_lock);
 
-    const store_listener listener = {feed_apply, note_loss, self, .ignores_previous = true};
+    const store_listener listener = {feed_apply, note_loss, self, .ignores_previous = true,
+                                     .on_reach = note_reach};
     err = store_watch_start(&self->watch, self->store, revision, listener);
     if (err)
         note_loss(self);

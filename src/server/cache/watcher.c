@@ -92,11 +92,11 @@ static void refill(watcher *self) {
     } else if (position_is_before(self->cursor, source->ring.floor)) {
         is_behind = true;
     } else if (take_from_ring(self) && self->count == 0) {
-        self->is_parked = !source->is_removed;
-        if (source->is_removed)
-            self->fate = WATCH_ENDED;
-        else
+        self->is_parked = !source->is_removed && !source->cache->is_cut_off;
+        if (self->is_parked)
             watcher_index_wait(self);
+        else
+            self->fate = WATCH_ENDED;
     }
     pthread_mutex_unlock(&source->lock);
 

@@ -29,7 +29,7 @@ typedef enum watch_step {
     WATCH_EVENT,   /* `out` holds one, borrowed until the next call */
     WATCH_WAIT,    /* nothing for now; `wake` will be called when there may be */
     WATCH_EXPIRED, /* its position has been compacted */
-    WATCH_ENDED,   /* the collection is gone, or the store could not be read */
+    WATCH_ENDED,   /* the collection is gone, or the store cannot be read */
 } watch_step;
 
 /* Follows the changes above revision `after`, which may lie in the future. `filter` must outlive

@@ -21,7 +21,7 @@ static int64_t now_ms(const connection *self) {
     return (int64_t)uv_now(loop_uv(self->worker->loop));
 }
 
-static void wind_up(connection *self) {
+void connection_wind_up(connection *self) {
     if (!self->protocol) {
         connection_hang_up(self);
     } else if (!self->is_finishing) {
@@ -48,7 +48,7 @@ static void ring(timer *alarm) {
         set_alarm(self);
     } else if (self->awaited == AWAIT_REQUEST) {
         connection_await(self, AWAIT_LAST_READ);
-        wind_up(self);
+        connection_wind_up(self);
     } else {
         connection_hang_up(self);
     }
@@ -255,7 +255,7 @@ static void stop_connection(connection *self) {
     LIST_EACH(link, &self->exchanges) {
         exchange_resume(CONTAINER_OF(link, exchange, link)); /* to be wound up */
     }
-    wind_up(self);
+    connection_wind_up(self);
     connection_flush(self);
 }
 

@@ -281,6 +281,11 @@ lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most) {
 
 /* The response. */
 
+void exchange_make_last(exchange *self) {
+    if (!self->is_detached)
+        connection_wind_up(self->connection);
+}
+
 void exchange_add_header(exchange *self, const char *name, const char *value) {
     char *copy = arena_string(&self->arena, value ? value : "");
     size_t length = strlen(copy);

@@ -55,6 +55,9 @@ lw_error *exchange_read_piece(bytes *out, exchange *self);
 /* Before responding. Both strings are copied, and no byte of a value can end the header. */
 void exchange_add_header(exchange *self, const char *name, const char *value);
 
+/* Before responding. Its connection takes no more requests, and ends when those it has are over. */
+void exchange_make_last(exchange *self);
+
 /* Takes the content of `body` and leaves it empty. */
 void exchange_respond(exchange *self, int status, const char *content_type, buffer *body);
 

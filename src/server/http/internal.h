@@ -164,6 +164,8 @@ void connection_finish(connection *self);
 /* Closes after this flush, in a way that no client takes for the end of a response. */
 void connection_break_off(connection *self);
 void connection_hang_up(connection *self);
+/* Takes no more requests, and ends after the last response. */
+void connection_wind_up(connection *self);
 
 /* exchange.c, for the protocols */
 

@@ -25,11 +25,15 @@ static lw_error *write_fixture(size_t index, void *context) {
                                        json_text_at(object, "metadata.name"));
     outcome ignored;
     const document body = {json_clone(&scratch, object)};
-    lw_error *err = json_has(object, "metadata.resourceVersion")
-                        ? registry_replace(&ignored, &op, body)
-                        : registry_create(&ignored, &op, body);
+    bool is_new = !json_has(object, "metadata.resourceVersion");
+    lw_error *err =
+        is_new ? registry_create(&ignored, &op, body) : registry_replace(&ignored, &op, body);
+    /* Another server may have been quicker. A Service is then refused for its address. */
+    if (err && is_new && registry_peek(target, &scratch, op.namespace, op.name)) {
+        lw_error_free(err);
+        err = NULL;
+    }
     arena_free(&scratch);
-    /* Another server may have been quicker. */
     return error_unless(error_unless(err, LW_ERROR_ALREADY_EXISTS), LW_ERROR_CONFLICT);
 }
 

@@ -1,9 +1,11 @@
 /* The store: one flat key space, and one revision that rises with every change to it.
  *
  * Every function is thread-safe and suspends (see loop/task.h). Results are copied into the
- * caller's arena. Errors have these reasons: LW_ERROR_CONFLICT      a compare-and-swap found
- * another revision LW_ERROR_EXPIRED       the revision has been compacted STORE_ERROR_FUTURE the
- * revision has not been reached Any other means that the store failed. */
+ * caller's arena. An error with none of these reasons means that the store failed:
+ *
+ *     LW_ERROR_CONFLICT   a compare-and-swap found another revision
+ *     LW_ERROR_EXPIRED    the revision has been compacted
+ *     STORE_ERROR_FUTURE  the revision has not been reached */
 #pragma once
 
 #include "arena.h"
@@ -89,7 +91,7 @@ typedef struct store_events {
 lw_error *store_history(store_events *out, store *self, arena *arena, const char *prefix,
                         int64_t after);
 
-/* Called on a thread of the store, one call at a time. Neither may suspend or call the store. */
+/* Called on a thread of the store, one call at a time. None may suspend or call the store. */
 typedef struct store_listener {
     /* `batch` is borrowed for the call. Only durable changes are delivered. */
     void (*on_events)(void *context, const store_events *batch);
@@ -97,6 +99,8 @@ typedef struct store_listener {
     void (*on_lost)(void *context);
     void *context;
     bool ignores_previous; /* events may then lack `previous` and its revision */
+    /* The store has long been out of reach, or is so no more. May be NULL. */
+    void (*on_reach)(void *context, bool is_cut_off);
 } store_listener;
 
 typedef struct store_watch store_watch;

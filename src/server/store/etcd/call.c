@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "errors.h"
 #include "store/etcd/link.h"
+#include "store/etcd/messages.h"
 
 enum {
     /* Enough for an election, or to reach the next member. */
@@ -91,6 +92,10 @@ static bool is_passing(const grpc_call *call) {
            call->status == GRPC_CANCELED || call->status == GRPC_UNKNOWN || was_turned_away(call);
 }
 
+bool etcd_denies_access(const grpc_call *call) {
+    return strstr(call->cause, "permission denied") || strstr(call->cause, "user name is empty");
+}
+
 static bool is_too_large(const grpc_call *call) {
     return strstr(call->cause, "request is too large") || strstr(call->cause, "larger than max");
 }
@@ -126,9 +131,14 @@ static lw_error *explain(const grpc_call *call) {
             TOO_LARGE, "RequestEntityTooLarge",
             "the write depends on more keys, such as one for each new node port, "
             "than etcd's --max-txn-ops allows (128 by default)");
-    if (call->status == GRPC_PERMISSION_DENIED)
+    if (etcd_denies_access(call) && text_equal(call->method, ETCD_COMPACT))
         return lw_error_new(LW_ERROR_SYSTEM,
-                            "%s; the certificate's user must be able to read every key, and to "
+                            "%s; to compact, the user needs etcd's root role, and "
+                            "--history-age 0 leaves it to others",
+                            call->cause);
+    if (etcd_denies_access(call))
+        return lw_error_new(LW_ERROR_SYSTEM,
+                            "%s; --etcd-cert must name a user who can read every key, and "
                             "write those under the prefix and compact_rev_key",
                             call->cause);
     const char *reason = LW_ERROR_SYSTEM;

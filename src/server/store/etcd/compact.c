@@ -45,8 +45,25 @@ static lw_error *read_agreement(agreement *out, etcd_store *self) {
     return err;
 }
 
+/* Whoever compacts by hand tells nobody, so this bisects for the first revision that can be read.
+ */
 lw_error *etcd_learn_compaction(etcd_store *self) {
-    return read_agreement(&(agreement){0}, self);
+    agreement last;
+    lw_error *err = read_agreement(&last, self);
+    int64_t known = self->compacted_revision;
+    int64_t low = known > 1 ? known : 1;
+    int64_t high = last.current;
+    for (int64_t guess = low; !err && low < high; guess = low + ((high - low) / 2)) {
+        err = etcd_probe(&(int64_t){0}, self, guess, false);
+        if (lw_error_is(err, LW_ERROR_EXPIRED)) {
+            low = guess + 1;
+            raise_to(&self->compacted_revision, low);
+        } else {
+            high = guess;
+        }
+        err = error_unless(err, LW_ERROR_EXPIRED);
+    }
+    return err;
 }
 
 static lw_error *announce(etcd_store *self, const agreement *last, int64_t revision) {

@@ -134,6 +134,13 @@ static lw_error *take_revision(store_events *out, follower *self, arena *arena,
     return revision > self->position ? add_revision(out, self, arena, events, count) : NULL;
 }
 
+static void remember(follower *self, const sighting *events, size_t count) {
+    self->fingerprint = fingerprint_of(events, count);
+    self->ends_in_deletion = false;
+    for (size_t i = 0; i < count; i++)
+        self->ends_in_deletion |= events[i].event.is_deletion;
+}
+
 /* Fragments are joined where they lie: a revision that is not whole stays in the inbox. */
 static lw_error *take_revisions(store_events *out, follower *self, arena *arena,
                                 const sightings *seen) {
@@ -160,7 +167,7 @@ static lw_error *take_revisions(store_events *out, follower *self, arena *arena,
         }
     }
     if (latest)
-        self->fingerprint = fingerprint_of(latest, latest_count);
+        remember(self, latest, latest_count);
     return NULL;
 }
 

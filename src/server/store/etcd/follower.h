@@ -20,8 +20,9 @@ typedef struct follower {
     int64_t position; /* the last revision that has been read */
     bool wants_previous;
 
-    uint64_t fingerprint; /* of that revision; 0 if it has not been seen */
-    bool is_confirmed;    /* this stream is known to continue what was read before */
+    uint64_t fingerprint;  /* of that revision; 0 if it has not been seen */
+    bool ends_in_deletion; /* that revision has one */
+    bool is_confirmed;     /* this stream is known to continue what was read before */
     buffer request;
     grpc_call stream;
     size_t examined; /* of the stream's inbox */

@@ -61,12 +61,12 @@ void grpc_cancel(grpc_call *call, const char *cause) {
 }
 
 static void become_unusable(grpc_connection *self, const char *cause) {
-    if (!self->is_unusable)
+    if (!self->is_unusable && self->peer.on_unusable)
         self->peer.on_unusable(self->peer.owner, cause);
     self->is_unusable = true;
 }
 
-static void fail_connection(grpc_connection *self, const char *cause) {
+void grpc_fail(grpc_connection *self, const char *cause) {
     become_unusable(self, cause);
     LIST_EACH(link, &self->calls)
         fail_call(CONTAINER_OF(link, grpc_call, link), cause);
@@ -144,7 +144,7 @@ static void send_output(grpc_connection *self) {
         channel_send(self->channel, buffer_bytes(&self->output));
         self->output.length = 0;
         if (count < 0)
-            fail_connection(self, nghttp2_strerror((int)count));
+            grpc_fail(self, nghttp2_strerror((int)count));
     }
 }
 
@@ -246,7 +246,7 @@ static void on_data(void *owner, bytes data) {
     ssize_t result =
         nghttp2_session_mem_recv(self->session, (const uint8_t *)data.data, data.length);
     if (result < 0)
-        fail_connection(self, nghttp2_strerror((int)result));
+        grpc_fail(self, nghttp2_strerror((int)result));
     else if (nghttp2_session_want_write(self->session))
         loop_at_turn_end(&self->flush);
 }
@@ -263,7 +263,7 @@ static void on_end(void *owner, lw_error *err) {
         snprintf(cause, sizeof cause, "%s%s", err ? lw_error_message(err) : "it hung up",
                  !err && !tls && !self->bytes_received ? " at once; does it expect https?" : "");
     lw_error_free(err);
-    fail_connection(self, cause);
+    grpc_fail(self, cause);
 }
 
 /* Opening and closing. */

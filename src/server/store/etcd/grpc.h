@@ -54,7 +54,7 @@ typedef struct grpc_peer {
     SSL *tls;   /* NULL for plain text */
     const char *authority;
 
-    /* Called at most once, when it can take no more calls. It must not call back. */
+    /* Called at most once, when it can take no more calls. It must not call back. May be NULL. */
     void (*on_unusable)(void *owner, const char *cause);
     void *owner;
 } grpc_peer;
@@ -64,6 +64,9 @@ lw_error *grpc_open(grpc_connection **out, const grpc_peer *peer);
 
 /* Ends every call but the writes, and frees the connection when those are over. */
 void grpc_release(grpc_connection *self, const char *cause);
+
+/* Ends every call at once, and makes it unusable. It must still be released. */
+void grpc_fail(grpc_connection *self, const char *cause);
 
 /* Rises whenever the peer sends anything. */
 uint64_t grpc_bytes_received(const grpc_connection *self);

@@ -116,7 +116,7 @@ lw_error *etcd_compact(store *base, int64_t revision);
 /* Takes note of a value of COMPACTION_KEY. */
 void etcd_note_compaction(etcd_store *self, bytes value, int64_t written_at);
 
-/* Suspends. Reads COMPACTION_KEY and takes note of it. */
+/* Suspends. Finds out how far etcd is compacted, and takes note of it. */
 lw_error *etcd_learn_compaction(etcd_store *self);
 
 /* Suspends. Compacts by age until the store closes. */

@@ -88,7 +88,7 @@ static lw_error *greet(etcd_link *self, const etcd_endpoint *endpoint, grpc_conn
     lw_error *err = NULL;
     if (call.status == GRPC_OK)
         err = etcd_read_status(&member, message);
-    else if (!strstr(call.cause, "permission denied"))
+    else if (!etcd_denies_access(&call))
         err = lw_error_new(LW_ERROR_CONNECTION, "%s", call.cause);
     if (!err && member.status.is_learner)
         err = lw_error_new(LW_ERROR_CONNECTION, "it is a learner");
@@ -123,6 +123,35 @@ static lw_error *connect_to_address(grpc_connection **out, etcd_link *self,
     return err;
 }
 
+static bool is_tls_trouble(const char *trouble) {
+    return strstr(trouble, "is not trusted") || strstr(trouble, "TLS failed") ||
+           strstr(trouble, "TLS handshake failed");
+}
+
+static bool has_hung_up(const char *trouble) {
+    return !is_tls_trouble(trouble) && !strstr(trouble, "refused") &&
+           !strstr(trouble, "does not answer");
+}
+
+/* A member that expects plain text just hangs up on TLS, as does a proxy whose member is down. To
+ * tell them apart it asks for the status, which gives nothing away. */
+static bool speaks_plain_text(const etcd_endpoint *endpoint, const struct addrinfo *address) {
+    grpc_peer peer = {.authority = endpoint->authority};
+    grpc_connection *trial = NULL;
+    grpc_call call = {.method = ETCD_STATUS};
+    lw_error *err = etcd_endpoint_dial(&peer.socket, address);
+    if (!err)
+        err = grpc_open(&trial, &peer);
+    if (!err) {
+        grpc_start(trial, &call);
+        latch_wait_for(&call.news, GREETING_PATIENCE_MS);
+        grpc_release(trial, "");
+    }
+    lw_error_free(err);
+    buffer_free(&call.inbox);
+    return call.has_status;
+}
+
 static void complain(etcd_link *self) {
     int64_t now_ms = clock_monotonic_ms();
     if (self->complained_ms && now_ms - self->complained_ms < COMPLAINT_INTERVAL_MS)
@@ -138,6 +167,11 @@ static grpc_connection *connect_to(etcd_link *self, const etcd_endpoint *endpoin
     lw_error *err = etcd_endpoint_resolve(&addresses, endpoint);
     for (const struct addrinfo *each = addresses; each && !connection; each = each->ai_next) {
         lw_error *failure = connect_to_address(&connection, self, endpoint, each);
+        if (failure && endpoint->is_secure && self->connections == 0 &&
+            has_hung_up(lw_error_message(failure)) && speaks_plain_text(endpoint, each)) {
+            lw_error_free(failure);
+            failure = lw_error_new(LW_ERROR_CONNECTION, "TLS failed: it expects http://");
+        }
         /* Of a name's addresses, one that has a listener says more than one that has none. */
         if (!err || strstr(lw_error_message(err), "refused")) {
             lw_error_free(err);
@@ -155,6 +189,15 @@ static grpc_connection *connect_to(etcd_link *self, const etcd_endpoint *endpoin
     return connection;
 }
 
+/* Calls have waited out the silence already. Only another member is worth more of their time. */
+static void leave_silent_member(etcd_link *self) {
+    grpc_fail(self->connection, "it has stopped answering");
+    if (self->endpoints.count > 1)
+        return;
+    gate_end_grace(&self->connected);
+    gate_end_grace(&self->trusted);
+}
+
 /* Returns when the connection has been given up. */
 static void keep_alive(etcd_link *self) {
     buffer request = {0};
@@ -168,7 +211,7 @@ static void keep_alive(etcd_link *self) {
         if (heartbeat.status == GRPC_UNAVAILABLE) {
             etcd_link_move_on(self, heartbeat.cause);
         } else if (silent_ticks >= MOST_SILENT_TICKS) {
-            etcd_link_move_on(self, "it has stopped answering");
+            leave_silent_member(self);
         } else if (silent_ticks >= TICKS_BEFORE_HEARTBEAT && heartbeat.is_over) {
             buffer_free(&heartbeat.inbox);
             heartbeat = (grpc_call){ETCD_RANGE, buffer_bytes(&request)};
@@ -197,11 +240,6 @@ static void use_connection(etcd_link *self, const etcd_endpoint *endpoint,
     if (!self->is_closing)
         log_warn("left a member of etcd", LOG_TEXT("error", self->trouble));
     grpc_release(connection, self->trouble);
-}
-
-static bool is_tls_trouble(const char *trouble) {
-    return strstr(trouble, "is not trusted") || strstr(trouble, "TLS failed") ||
-           strstr(trouble, "TLS handshake failed");
 }
 
 static void keep_connected(void *argument) {

@@ -69,5 +69,8 @@ typedef struct etcd_call {
 lw_error *etcd_call_run(etcd_call *self, etcd_link *link);
 void etcd_call_free(etcd_call *self);
 
+/* Whether etcd's authentication has turned the call down. */
+bool etcd_denies_access(const grpc_call *call);
+
 /* The 503. */
 lw_error *etcd_unavailable_error(const char *cause);

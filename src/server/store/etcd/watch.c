@@ -1,5 +1,6 @@
 /* A watch is a task that opens one stream after another, each where the last one ended. */
 #include "alloc.h"
+#include "clock.h"
 #include "errors.h"
 #include "log.h"
 #include "store/etcd/follower.h"
@@ -8,6 +9,8 @@
 
 enum {
     SILENCE_MS = 5000,
+    /* Longer than an election or a quick restart of etcd, which watches should not notice. */
+    CUT_OFF_MS = 20 * 1000,
     RETRY_PAUSE_MS = 50,
     REFUSAL_PAUSE_MS = 1000,
 };
@@ -19,6 +22,8 @@ typedef struct etcd_watch {
     follower follower;
     etcd_epoch epoch;
     bool is_in_doubt;
+    int64_t doubted_ms;
+    bool is_cut_off;
     bool is_stopping;
     latch bell; /* ends a pause */
     job stop;
@@ -26,7 +31,16 @@ typedef struct etcd_watch {
     latch ended;
 } etcd_watch;
 
+static void set_cut_off(etcd_watch *self, bool is_cut_off) {
+    if (self->is_cut_off != is_cut_off && self->listener.on_reach && !self->is_stopping)
+        self->listener.on_reach(self->listener.context, is_cut_off);
+    self->is_cut_off = is_cut_off;
+}
+
 static void set_doubt(etcd_watch *self, bool is_in_doubt) {
+    if (is_in_doubt && !self->is_in_doubt)
+        self->doubted_ms = clock_monotonic_ms();
+    set_cut_off(self, is_in_doubt && clock_monotonic_ms() - self->doubted_ms >= CUT_OFF_MS);
     if (self->is_in_doubt != is_in_doubt)
         etcd_link_doubt(&self->follower.store->link, is_in_doubt);
     self->is_in_doubt = is_in_doubt;
@@ -77,6 +91,17 @@ static lw_error *follow_stream(etcd_watch *self) {
     return err;
 }
 
+/* Suspends. Older versions of etcd forget the deletions of the very revision that they are
+ * compacted to, and so could not show it again. */
+static lw_error *excuse_forgotten_deletions(follower *source) {
+    if (!source->ends_in_deletion)
+        return NULL;
+    lw_error *err = etcd_probe(&(int64_t){0}, source->store, source->position - 1, true);
+    if (lw_error_is(err, LW_ERROR_EXPIRED))
+        source->fingerprint = 0;
+    return error_unless(err, LW_ERROR_EXPIRED);
+}
+
 /* A stream would wait in silence for a revision that etcd no longer has. */
 static lw_error *resume(etcd_watch *self) {
     etcd_store *store = self->follower.store;
@@ -87,6 +112,8 @@ static lw_error *resume(etcd_watch *self) {
     lw_error *err = etcd_probe(&current, store, self->follower.position, true);
     if (lw_error_is(err, STORE_ERROR_FUTURE))
         return lw_error_wrap(err, "etcd was restored or replaced");
+    if (!err)
+        err = excuse_forgotten_deletions(&self->follower);
     return err || self->is_stopping ? err : follow_stream(self);
 }
 
@@ -120,6 +147,7 @@ static void run(void *argument) {
     set_doubt(self, true);
     if (lw_error_is(err, LW_ERROR_SYSTEM)) /* the next watch is likely to be refused as well */
         latch_wait_for(&self->bell, REFUSAL_PAUSE_MS);
+    set_cut_off(self, false); /* its watchers are due a 410 */
     if (!self->is_stopping)
         lose(self, err);
     lw_error_free(err);
