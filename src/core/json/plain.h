@@ -1,59 +1,85 @@
 /* Plain characters stand in a JSON string as they are: printable ASCII other than the quote and the
  * backslash. Looking for the others is the inner loop of parsing and writing, so it is inline and
- * takes eight bytes at a time. */
+ * takes sixteen bytes at a time.
+ *
+ * The compiler's vector types become SSE2 on x86-64 and NEON on arm64, which every such processor
+ * has, and ordinary code elsewhere. Most strings are too short to gain from wider vectors. */
 #pragma once
 
 #include "text.h"
+
+typedef signed char json_characters __attribute__((vector_size(16)));
+typedef uint64_t json_words __attribute__((vector_size(16)));
 
 static inline bool json_is_plain(char character) {
     return character >= ' ' && character <= '~' && character != '"' && character != '\\';
 }
 
-/* Sets the top bit of the least significant byte that is not plain. A borrow may set it in more
- * significant ones too. */
-static inline uint64_t json_mark_special(uint64_t word) {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t marks = (word - ones * ' ') | (word + ones) | word | ((word ^ (ones * '"')) - ones) |
-                     ((word ^ (ones * '\\')) - ones);
-    return marks & ones * 0x80;
+/* Each byte that is not plain becomes all ones, and the others zero. */
+static inline json_words json_mark_special(json_words words) {
+    json_characters each = (json_characters)words; /* beyond ASCII they are negative */
+    return (json_words)((each < ' ') | (each > '~') | (each == '"') | (each == '\\'));
+}
+
+static inline size_t json_first_mark(uint64_t marks) {
+    bool is_little_endian = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+    return (size_t)(is_little_endian ? __builtin_ctzll(marks) : __builtin_clzll(marks)) / 8;
 }
 
 /* How many characters at the start of `text` are plain. */
 static inline size_t json_plain_prefix(const char *text, size_t length) {
     size_t done = 0;
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    for (uint64_t word = 0; length - done >= sizeof word; done += sizeof word) {
-        memcpy(&word, text + done, sizeof word);
-        uint64_t marks = json_mark_special(word);
-        if (marks)
-            return done + (size_t)__builtin_ctzll(marks) / 8;
+    for (json_words words; length - done >= sizeof words; done += sizeof words) {
+        memcpy(&words, text + done, sizeof words);
+        json_words marks = json_mark_special(words);
+        if (marks[0])
+            return done + json_first_mark(marks[0]);
+        if (marks[1])
+            return done + sizeof marks[0] + json_first_mark(marks[1]);
     }
-#endif
     while (done < length && json_is_plain(text[done]))
         done++;
     return done;
 }
 
-static inline uint64_t json_copy_word(char *out, const char *text) {
-    uint64_t word = 0;
-    memcpy(&word, text, sizeof word);
-    memcpy(out, &word, sizeof word);
-    return json_mark_special(word);
+static inline json_words json_copy_block(char *out, const char *text) {
+    json_words words;
+    memcpy(&words, text, sizeof words);
+    memcpy(out, &words, sizeof words);
+    return json_mark_special(words);
+}
+
+/* Copies up to a word, and returns it filled up with spaces. */
+static inline uint64_t json_copy_word(char *out, const char *text, size_t width) {
+    uint64_t word = 0x2020202020202020U;
+    memcpy(&word, text, width);
+    memcpy(out, &word, width);
+    return word;
+}
+
+/* For a text of one to two widths: its start and its end, which may overlap. */
+static inline json_words json_copy_ends(char *out, bytes text, size_t width) {
+    size_t last = text.length - width;
+    return json_mark_special((json_words){json_copy_word(out, text.data, width),
+                                          json_copy_word(out + last, text.data + last, width)});
 }
 
 /* Copies all of `text` in any case, and tells whether it was all plain. */
 static inline bool json_copy_if_plain(char *out, bytes text) {
-    const size_t width = sizeof(uint64_t);
-    uint64_t marks = 0;
-    if (text.length < width) {
-        for (size_t i = 0; i < text.length; i++) {
-            out[i] = text.data[i];
-            marks |= !json_is_plain(text.data[i]);
-        }
-        return !marks;
+    json_words marks = {0};
+    if (text.length > sizeof marks) {
+        size_t last = text.length - sizeof marks; /* it may overlap the block before */
+        for (size_t at = 0; at < last; at += sizeof marks)
+            marks |= json_copy_block(out + at, text.data + at);
+        marks |= json_copy_block(out + last, text.data + last);
+    } else if (text.length >= sizeof(uint64_t)) {
+        marks = json_copy_ends(out, text, sizeof(uint64_t));
+    } else if (text.length >= sizeof(uint32_t)) {
+        marks = json_copy_ends(out, text, sizeof(uint32_t));
+    } else if (text.length >= sizeof(uint16_t)) {
+        marks = json_copy_ends(out, text, sizeof(uint16_t));
+    } else if (text.length == 1) {
+        marks = json_copy_ends(out, text, 1);
     }
-    size_t last = text.length - width; /* the last word may overlap the one before */
-    for (size_t at = 0; at < last; at += width)
-        marks |= json_copy_word(out + at, text.data + at);
-    return !(marks | json_copy_word(out + last, text.data + last));
+    return !(marks[0] | marks[1]);
 }
