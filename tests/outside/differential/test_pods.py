@@ -91,10 +91,11 @@ OVERHEAD = {"podFixed": {"cpu": "100m"}}
 SCHEDULING = {"nodeSelector": {"a": "b"}, "tolerations": [{"key": "k", "operator": "Exists"}]}
 
 test_classes = table(
+    # In a row of its own: the two are created at once, so on etcd either may be the older.
+    row("the cluster's critical priority", get(f"{PRIORITIES}/system-cluster-critical")),
     row(
         "the system's priorities",
         get(f"{PRIORITIES}/system-node-critical"),
-        get(f"{PRIORITIES}/system-cluster-critical"),
         delete(f"{PRIORITIES}/system-node-critical"),
         *trying(
             {"priorityClassName": "system-node-critical"},
