@@ -3,6 +3,7 @@
 #include "json_oracle.h"
 #include "object/object.h"
 #include "support.h"
+#include "json/fork.h"
 #include "json/outline.h"
 
 /* Like Go, we mend broken characters and allow U+0000 in a key; Jansson does neither, and overlooks
@@ -58,6 +59,7 @@ void fuzz(arena *scratch, bytes input) {
         return;
 
     require_sound(scratch, value);
+    REQUIRE(json_equals(json_fork(scratch, value), value));
     if (oracle_accepts(input.data, input.length))
         REQUIRE(oracle_finds_equal(arena_copy(scratch, input.data, input.length),
                                    json_to_text(scratch, value)));

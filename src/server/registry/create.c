@@ -1,13 +1,14 @@
 #include "registry/admission.h"
 #include "registry/conform.h"
 #include "registry/metadata.h"
+#include "json/fork.h"
 
 enum {
     MOST_GENERATED_NAMES = 8
 };
 
 static lw_error *plan_creation(plan *out, operation *op, const json *current, void *context) {
-    json *object = json_clone(op->arena, context);
+    json *object = json_fork(op->arena, context);
     json_set_text(json_get(object, "metadata"), "name", text_or_null(op->name));
     lw_error *err = admit(op, object, NULL);
     if (err)

@@ -3,6 +3,7 @@
 #include "registry/conform.h"
 #include "registry/metadata.h"
 #include "registry/update.h"
+#include "json/fork.h"
 
 typedef struct patching {
     patch_type type;
@@ -27,8 +28,8 @@ static lw_error *finish(operation *op, json *object) {
 
 static lw_error *edit_by_patch(json **out, operation *op, const json *current, void *context) {
     const patching *how = context;
-    json *patch = json_clone(op->arena, how->patch.value);
-    *out = json_clone(op->arena, current);
+    json *patch = json_fork(op->arena, how->patch.value);
+    *out = json_fork(op->arena, current);
     lw_error *err = how->type == PATCH_JSON ? patch_json(out, patch)
                     : how->type == PATCH_MERGE
                         ? patch_merge(out, patch)
@@ -53,11 +54,11 @@ static lw_error *edit_by_apply(json **out, operation *op, const json *current, v
     const patching *how = context;
     field_manager manager = admission_field_manager(op);
     lw_error *err = managed_fields_apply(out, &manager, current ? current : conform_empty(op),
-                                         json_clone(op->arena, how->patch.value), how->force);
+                                         json_fork(op->arena, how->patch.value), how->force);
     if (err)
         return err;
 
-    *out = json_clone(op->arena, *out); /* it may link to parts of `current`, and is edited next */
+    *out = json_fork(op->arena, *out); /* it may link to parts of `current`, and is edited next */
     const kind_rules *rules = op->resource->rules;
     err = rules->normalize_applied && operation_body_type(op).is_own
               ? rules->normalize_applied(op->resource, *out)

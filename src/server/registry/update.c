@@ -5,6 +5,7 @@
 #include "registry/conform.h"
 #include "registry/metadata.h"
 #include "registry/scale.h"
+#include "json/fork.h"
 
 typedef struct updating {
     const update *how;
@@ -117,7 +118,7 @@ lw_error *registry_update(outcome *out, operation *op, const update *how) {
 }
 
 static lw_error *replace(json **out, operation *op, const json *current, void *context) {
-    *out = json_clone(op->arena, context);
+    *out = json_fork(op->arena, context);
     admission_record_fields(op, *out, current);
     return NULL;
 }

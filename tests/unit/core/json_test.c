@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "json_oracle.h"
+#include "json/fork.h"
 
 static arena scratch;
 
@@ -128,6 +129,31 @@ TEST(editing_makes_what_is_missing_and_leaves_clones_alone) {
     assert_string_equal(json_text_at(object, "spec.missing.name"), "");
 }
 
+TEST(a_fork_is_edited_alone_and_needs_no_other_arena) {
+    arena other = {0};
+    json *original = parse("{\"a\":[{\"b\":1}],\"c\":{}}");
+    json_set(original, "d", json_build(&other, "{e: 'far'}"));
+    json *fork = json_fork(&scratch, original);
+    assert_true(json_equals(fork, original));
+
+    json_set_integer(json_item(json_get(fork, "a"), 0), "b", 2);
+    json_append(json_get(fork, "a"), json_new_null(&scratch));
+    json_set_boolean(json_get(fork, "c"), "new", true);
+    assert_json(original, "{a: [{b: 1}], c: {}, d: {e: 'far'}}");
+    arena_free(&other);
+    assert_json(fork, "{a: [{b: 2}, null], c: {new: true}, d: {e: 'far'}}");
+}
+
+TEST(a_path_tells_a_key_from_those_that_begin_alike) {
+    json *object = parse("{\"\":0,\"a\":{\"b\":1},\"a-\":{\"b\":2},\"a.b\":3,\"ab\":4}");
+    assert_int_equal(json_integer_at(object, "a.b", -1), 1);
+    assert_int_equal(json_integer_at(object, "a-.b", -1), 2);
+    assert_int_equal(json_get(object, "a.b")->integer, 3);
+    assert_int_equal(json_integer_at(object, "ab", -1), 4);
+    assert_int_equal(json_get(object, "")->integer, 0);
+    assert_null(json_at(object, "abc"));
+}
+
 TEST(template_arguments_stay_values) {
     json *value = json_build(&scratch, "{a: %s, %s: [%d, %I, %b, %s], gone: %j}", "\", b: 1", "k",
                              1, INT64_MAX, true, NULL, NULL);
@@ -168,6 +194,8 @@ int main(void) {
         cmocka_unit_test(damaged_text_is_judged_as_jansson_judges_it),
         cmocka_unit_test(a_large_object_in_any_order_can_be_searched),
         cmocka_unit_test(editing_makes_what_is_missing_and_leaves_clones_alone),
+        cmocka_unit_test(a_fork_is_edited_alone_and_needs_no_other_arena),
+        cmocka_unit_test(a_path_tells_a_key_from_those_that_begin_alike),
         cmocka_unit_test(template_arguments_stay_values),
         cmocka_unit_test(running_out_of_memory_is_an_error),
     };

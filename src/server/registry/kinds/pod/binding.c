@@ -3,6 +3,7 @@
 #include "registry/kinds/kinds.h"
 #include "registry/kinds/pod/pod.h"
 #include "registry/storage.h"
+#include "json/fork.h"
 
 json *status_created(arena *arena) {
     return json_build(arena,
@@ -39,7 +40,7 @@ static lw_error *plan_binding(plan *out, operation *op, const json *current, voi
     if (err)
         return err;
 
-    json *pod = json_clone(op->arena, current);
+    json *pod = json_fork(op->arena, current);
     json_set(json_get(pod, "spec"), "nodeName", json_at(binding, "target.name"));
     JSON_EACH_MEMBER(annotation, json_at(binding, "metadata.annotations"))
         json_set(json_ensure_object(pod, "metadata.annotations"), annotation->key,

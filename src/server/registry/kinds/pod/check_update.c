@@ -1,6 +1,7 @@
 /* What may change in the spec of a pod. Each check works on a copy of the new spec, puts the old
  * value back wherever a change is allowed, and then wants the copy to equal the old spec. */
 #include "registry/kinds/pod/check.h"
+#include "json/fork.h"
 
 #define NODE_TERMS "affinity.nodeAffinity." REQUIRED_TERMS ".nodeSelectorTerms"
 #define CONTAINER_PATH_IN(list, index) PATH_INDEX(PATH_FIELD(SPEC_PATH, list), index)
@@ -73,7 +74,7 @@ static bool check_same_count(causes *found, const json *spec, const json *old, c
 }
 
 void check_pod_update(causes *found, const json *pod, const json *old_pod) {
-    json *spec = json_clone(found->arena, json_get(pod, "spec"));
+    json *spec = json_fork(found->arena, json_get(pod, "spec"));
     const json *old = json_get(old_pod, "spec");
     EACH_TEXT(list, TEXT_LIST("containers", "initContainers")) {
         if (!check_same_count(found, spec, old, *list))
@@ -173,7 +174,7 @@ static bool node_can_resize(const json *pod) {
 }
 
 void check_pod_resize(causes *found, const json *pod, const json *old_pod) {
-    json *spec = json_clone(found->arena, json_get(pod, "spec"));
+    json *spec = json_fork(found->arena, json_get(pod, "spec"));
     const json *old = json_get(old_pod, "spec");
     if (why_not_resizable(old_pod)) {
         cause_forbidden(found, PATH_KEY(NULL, ""), "%s", why_not_resizable(old_pod));
