@@ -1,8 +1,10 @@
+import functools
+import time
 import zlib
 
 import pytest
 
-from harness import Etcd, Listwatch, Reference
+from harness import Etcd, Listwatch, Reference, wait_until
 
 from . import gadgets
 
@@ -24,6 +26,14 @@ def _server_on_etcd(tmp_path_factory):
         yield server
 
 
+@functools.cache
+def aged(server: Listwatch) -> Listwatch:
+    """Times are in whole seconds, and what a server made as it started must predate every row."""
+    started = int(time.time())
+    wait_until(lambda: int(time.time()) > started)
+    return server
+
+
 @pytest.fixture
 def candidate(request):
     """The server that is compared with the reference."""
@@ -31,7 +41,7 @@ def candidate(request):
         return request.getfixturevalue("_second_reference")
     is_in_share = zlib.crc32(request.node.name.encode()) % ETCD_SHARE == 0
     is_on_etcd = is_in_share or request.config.getoption("--on-etcd")
-    return request.getfixturevalue("_server_on_etcd" if is_on_etcd else "shared_server")
+    return aged(request.getfixturevalue("_server_on_etcd" if is_on_etcd else "shared_server"))
 
 
 @pytest.fixture
