@@ -192,6 +192,21 @@ def test_a_write_whose_answer_is_lost_is_not_sent_again(replicas, relay, configm
     assert "may or may not" in answer.json["message"]
 
 
+def test_a_write_that_etcd_acknowledged_does_not_wait_out_an_outage(replicas, relay, configmaps):
+    _, b = replicas
+    writes = metric(b, "listwatch_store_writes_total")
+    relay.drop_answers("unannounced")  # its event has its name, and its acknowledgement has not
+    with ThreadPoolExecutor() as pool:
+        pending = pool.submit(b.api.request, "POST", configmaps, named("unannounced"))
+        wait_until(lambda: metric(b, "listwatch_store_writes_total") > writes)
+        relay.cut()
+        assert pending.result().status == 201
+    assert re.search("behind a write .*etcd is unavailable", b.log)
+    relay.mend()
+    await_ready(b)
+    assert b.api.get(f"{configmaps}/unannounced") == pending.result().json
+
+
 def test_a_replica_that_misses_a_compaction_rebuilds(replicas, relay, configmaps):
     a, b = replicas
     before = b.api.create(configmaps, named("before"))

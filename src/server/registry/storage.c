@@ -14,6 +14,7 @@ enum {
     LARGEST_OBJECT = 4 * 1024 * 1024,
     /* Local writers take turns, so only another server or an expiry causes a retry. */
     MOST_ATTEMPTS = 100,
+    USUAL_APPLY_MS = 1000,
     APPLY_PATIENCE_MS = 30000,
 };
 
@@ -122,6 +123,20 @@ static const store_guard *list_guards(const operation *op) {
     return guards;
 }
 
+/* The write has happened, so it is acknowledged even if the cache is late. A long wait is worth it
+ * only while the store answers, since the key's other writers wait too. */
+static void await_cache(cache *cache, int64_t revision) {
+    lw_error *err = cache_await(cache, revision, USUAL_APPLY_MS);
+    if (err) {
+        lw_error_free(err);
+        err = cache_catch_up(cache, APPLY_PATIENCE_MS);
+    }
+    if (err)
+        log_warn("the watch cache is behind a write", LOG_NUMBER("revision", revision),
+                 LOG_CAUSE(err));
+    lw_error_free(err);
+}
+
 static lw_error *commit(attempt *self, bytes value) {
     const operation *op = self->op;
     const registry_options *options = &op->registry->options;
@@ -151,12 +166,7 @@ static lw_error *commit(attempt *self, bytes value) {
     if (submitted_us)
         trace_write(self, revision, submitted_us);
 
-    /* The write has happened, so it is acknowledged even if the cache is late. */
-    err = cache_await(options->cache, revision, APPLY_PATIENCE_MS);
-    if (err)
-        log_warn("the watch cache is behind a write", LOG_NUMBER("revision", revision),
-                 LOG_CAUSE(err));
-    lw_error_free(err);
+    await_cache(options->cache, revision);
     return NULL;
 }
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from .etcd import Etcd
 
+FRAME_HEAD = 9
+
 
 class Relay(socketserver.ThreadingTCPServer):
     """`url` leads to `etcd`. `with` runs it."""
@@ -23,6 +25,7 @@ class Relay(socketserver.ThreadingTCPServer):
         self.answers_flow = threading.Event()
         self.answers_flow.set()
         self.hold_marker = b""
+        self.drop_marker = b""
         self.holding = threading.Event()
         self.released = threading.Event()
 
@@ -41,6 +44,7 @@ class Relay(socketserver.ThreadingTCPServer):
         for each in self.sockets:
             with contextlib.suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
+        self.drop_marker = b""
         self.answers_flow.set()
         self.released.set()
 
@@ -53,7 +57,21 @@ class Relay(socketserver.ThreadingTCPServer):
         self.released.clear()
         self.hold_marker = marker.encode()
 
+    def drop_answers(self, marker: str) -> None:
+        """Until it is cut, etcd's HTTP/2 frames with that text are left out."""
+        self.drop_marker = marker.encode()
+
+    def take_frames(self, pending: bytearray) -> bytes:
+        """Removes the whole frames from `pending`, and returns those that are to pass."""
+        passed = bytearray()
+        while len(pending) >= (size := FRAME_HEAD + int.from_bytes(pending[:3], "big")):
+            if not self.drop_marker or self.drop_marker not in pending[:size]:
+                passed += pending[:size]
+            del pending[:size]
+        return bytes(passed)
+
     def pump(self, source: socket.socket, target: socket.socket, is_request: bool) -> None:
+        pending = bytearray()
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 20):
                 if is_request and self.hold_marker and self.hold_marker in data:
@@ -62,6 +80,8 @@ class Relay(socketserver.ThreadingTCPServer):
                     self.released.wait()
                 if not is_request:
                     self.answers_flow.wait()
+                    pending += data
+                    data = self.take_frames(pending)
                 target.sendall(data)
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_WR)
