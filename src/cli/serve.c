@@ -31,7 +31,7 @@ static int run(const serve_options *options) {
     local_cluster cluster;
     lw_error *err = local_cluster_start(&cluster, options);
     if (err) /* a command that never ran has not succeeded */
-        return exit_status_of(options->command ? err : error_unless(err, LW_ERROR_CANCELED));
+        return exit_status_of(options->command ? err : lw_error_ignore(err, LW_ERROR_CANCELED));
 
     const char *kubeconfig = server_kubeconfig_path(cluster.server);
     char absolute[PATH_MAX];

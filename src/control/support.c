@@ -118,13 +118,6 @@ lw_error *first_error(lw_error *first, lw_error *second) {
     return first;
 }
 
-lw_error *ignoring(lw_error *err, const char *reason) {
-    if (!lw_error_is(err, reason))
-        return err;
-    lw_error_free(err);
-    return NULL;
-}
-
 pointer_text condition_pointer(const lw_object *object, const char *type) {
     const lw_object *conditions = lw_object_get(object, "/status/conditions");
     pointer_text pointer = {"/status/conditions/-"};

@@ -63,9 +63,6 @@ lw_error *control_start_thread(pthread_t *out, void *(*function)(void *), void *
 /* Takes both, and returns the first that is not NULL. */
 lw_error *first_error(lw_error *first, lw_error *second);
 
-/* Takes `err`, and returns it unless it has that reason. */
-lw_error *ignoring(lw_error *err, const char *reason);
-
 static inline lw_error *out_of_memory(void) {
     return lw_error_new(LW_ERROR_OUT_OF_MEMORY, "out of memory");
 }

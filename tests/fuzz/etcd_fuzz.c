@@ -126,8 +126,8 @@ static void check_watch(arena *scratch, bytes input) {
         receive(&source.stream, piece);
         int64_t before = source.position;
         store_events batch;
-        if (!succeeded(error_unless(follower_next(&batch, &source, scratch, 0),
-                                    LW_ERROR_DEADLINE_EXCEEDED)))
+        if (!succeeded(lw_error_ignore(follower_next(&batch, &source, scratch, 0),
+                                       LW_ERROR_DEADLINE_EXCEEDED)))
             break;
         int64_t least = before + 1;
         for (size_t i = 0; i < batch.count; i++) {

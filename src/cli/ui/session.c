@@ -155,7 +155,7 @@ static void *survey(void *argument) {
         rest_ms = SURVEY_MS + (clock_monotonic_ms() - began_ms) * SURVEY_REST_FACTOR;
         rest_ms = rest_ms < LONGEST_REST_MS ? rest_ms : LONGEST_REST_MS;
     }
-    self->survey_failure = error_unless(err, LW_ERROR_CANCELED);
+    self->survey_failure = lw_error_ignore(err, LW_ERROR_CANCELED);
     lw_context_cancel(self->ctx);
     return NULL;
 }

@@ -135,7 +135,7 @@ static lw_error *campaign(bool *is_ours, lw_context *ctx, election *self) {
         lw_error *err = claim(is_ours, ctx, self);
         if (*is_ours || lw_error_is(err, LW_ERROR_INVALID) || lw_error_is(err, LW_ERROR_BAD_INPUT))
             return err;
-        report(self, ctx, error_unless(err, LW_ERROR_CONFLICT)); /* another was quicker */
+        report(self, ctx, lw_error_ignore(err, LW_ERROR_CONFLICT)); /* another was quicker */
 
         /* Candidates that started together drift apart. */
         lw_context_sleep(ctx,

@@ -97,21 +97,21 @@ lw_error *lease_claim(bool *is_ours, lw_context *ctx, lease *self) {
     /* A Lease that somebody deletes still counts until it runs out, since its holder works on. */
     lw_error *err = fetch(ctx, self);
     bool is_missing = lw_error_is(err, LW_ERROR_NOT_FOUND);
-    err = error_unless(err, LW_ERROR_NOT_FOUND);
+    err = lw_error_ignore(err, LW_ERROR_NOT_FOUND);
     if (err || is_held_by_another(self))
         return err;
 
     err = is_missing ? create(ctx, self)
                      : write_spec(ctx, self, self->seen, self->identity, self->seconds);
     *is_ours = !err;
-    return error_unless(err, LW_ERROR_ALREADY_EXISTS);
+    return lw_error_ignore(err, LW_ERROR_ALREADY_EXISTS);
 }
 
 lw_error *lease_release(lw_context *ctx, lease *self) {
     lw_error *err = fetch(ctx, self);
     if (!err && is_held_by_us(self))
         err = write_spec(ctx, self, self->seen, "", 1);
-    return error_unless(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 void lease_forget(lease *self) {

@@ -175,7 +175,7 @@ static lw_error *inspect(const served_resource *resource, const lw_object *depen
 /* What cannot be listed may hide a dependent. In the foreground that one would only go late, but an
  * orphan would be lost. What the collector may not list, it will not delete either. */
 static void note_blind_spot(pass *self, lw_error *err) {
-    err = ignoring(err, LW_ERROR_FORBIDDEN);
+    err = lw_error_ignore(err, LW_ERROR_FORBIDDEN);
     for (size_t i = 0; err && i < self->count; i++)
         self->owners[i].is_held |= owner_is_orphaning(self->owners[i].object);
     note_failure(self, err);

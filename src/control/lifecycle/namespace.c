@@ -78,7 +78,7 @@ static lw_error *visit(const served_resource *resource, const lw_object *object,
         err = lw_delete(NULL, self->ctx, self->sweeper->shared->client, resource->name, key,
                         &options);
     lw_string_free(key);
-    return ignoring(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 static lw_error *sweep_resource(sweep *self, const served_resource *resource) {
@@ -239,7 +239,7 @@ static lw_error *work(lw_context *ctx, const char *name, void *argument) {
     inventory served = {0};
     lw_object *namespace = NULL;
     lw_error *err = lw_get(&namespace, ctx, self->shared->client, NAMESPACES, name, NULL);
-    err = ignoring(err, LW_ERROR_NOT_FOUND);
+    err = lw_error_ignore(err, LW_ERROR_NOT_FOUND);
     if (is_due(namespace))
         err = inventory_take(&served, ctx, self->shared->client);
     if (is_due(namespace) && !err)

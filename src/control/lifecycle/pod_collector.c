@@ -80,7 +80,7 @@ static lw_error *remove_pod(lw_context *ctx, const control *shared, const char *
     lw_error *err = pod_has_ended(pod) ? NULL : mark_failed(ctx, shared, pod);
     if (!err && lw_object_integer(pod, "/metadata/deletionGracePeriodSeconds", -1) != 0)
         err = lw_delete(NULL, ctx, shared->client, PODS, key, &at_once);
-    return ignoring(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 /* One that has no grace left and no finalizer is a moment from going anyway. */
@@ -107,7 +107,7 @@ static lw_error *confirm_loss(bool *is_lost, lw_context *ctx, pod_collector *sel
     *is_lost = lw_error_is(err, LW_ERROR_NOT_FOUND);
     if (!err)
         lw_request_requeue_after(request, left_ms > 0 ? left_ms : GRACE_MS);
-    return ignoring(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument) {

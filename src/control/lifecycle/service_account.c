@@ -29,7 +29,7 @@ static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument)
     }
     lw_object_unref(account);
     lw_string_free(key);
-    return ignoring(err, LW_ERROR_ALREADY_EXISTS);
+    return lw_error_ignore(err, LW_ERROR_ALREADY_EXISTS);
 }
 
 static void add_namespace(lw_keys *keys, const lw_object *account, void *argument) {

@@ -102,7 +102,7 @@ bool is_unserved(const lw_error *err) {
 }
 
 lw_error *ignoring_unserved(lw_error *err) {
-    return ignoring(ignoring(err, LW_ERROR_NOT_FOUND), LW_ERROR_NO_SUCH_RESOURCE);
+    return lw_error_ignore(lw_error_ignore(err, LW_ERROR_NOT_FOUND), LW_ERROR_NO_SUCH_RESOURCE);
 }
 
 bool says_object_is_missing(const lw_error *err, const char *name) {

@@ -146,7 +146,7 @@ lw_error *volume_protection_run(lw_context *ctx, const control *shared) {
     /* Before Kubernetes 1.34 there are no classes. */
     lw_error *err = lw_discover(NULL, ctx, shared->client, CLASSES);
     size_t count = lw_error_is(err, LW_ERROR_NO_SUCH_RESOURCE) ? KIND_COUNT - 1 : KIND_COUNT;
-    err = ignoring(err, LW_ERROR_NO_SUCH_RESOURCE);
+    err = lw_error_ignore(err, LW_ERROR_NO_SUCH_RESOURCE);
 
     protector protectors[KIND_COUNT] = {0};
     lw_controller *controllers[KIND_COUNT] = {0};

@@ -100,7 +100,7 @@ static lw_error *create(lw_context *ctx, const control *shared, const char *name
     if (!err)
         err = lw_create(NULL, ctx, shared->client, NODES, node, &options);
     lw_object_unref(node);
-    return ignoring(err, LW_ERROR_ALREADY_EXISTS);
+    return lw_error_ignore(err, LW_ERROR_ALREADY_EXISTS);
 }
 
 /* kube-controller-manager marks a node whose Lease has lapsed, as it will between two runs. */

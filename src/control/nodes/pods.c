@@ -55,7 +55,7 @@ static lw_error *run(lw_context *ctx, const kubelet *self, lw_request *request, 
         lw_record(self->shared->recorder, pod, LW_SEVERITY_WARNING, "FailedCreatePodSandBox", "%s",
                   lw_error_message(err));
         lw_request_requeue_after(request, ADDRESS_RETRY_MS);
-        return ignoring(err, ERROR_NO_FREE_ADDRESS);
+        return lw_error_ignore(err, ERROR_NO_FREE_ADDRESS);
     }
     return err ? err : report(ctx, self, pod, number, &at, ip.text);
 }
@@ -106,7 +106,7 @@ static lw_error *reconcile(lw_context *ctx, lw_request *request, void *argument)
     else
         err = run(ctx, self, request, number, &wanted);
     lw_error_free(fault);
-    return ignoring(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 static bool is_bound(const lw_change *change, void *argument) {

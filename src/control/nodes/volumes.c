@@ -49,7 +49,7 @@ static lw_error *provision(lw_context *ctx, const control *shared, const lw_obje
     if (!err)
         err = lw_create(NULL, ctx, shared->client, VOLUMES, volume, &options);
     lw_object_unref(volume);
-    return ignoring(err, LW_ERROR_ALREADY_EXISTS);
+    return lw_error_ignore(err, LW_ERROR_ALREADY_EXISTS);
 }
 
 static bool is_in_phase(const lw_object *object, const char *phase) {

@@ -158,9 +158,9 @@ static lw_error *follow_cluster(scheduler *self) {
 
 static lw_error *start_writers(scheduler *self) {
     for (; self->writer_count < WRITER_COUNT; self->writer_count++) {
-        int problem = pthread_create(&self->writers[self->writer_count], NULL, run_writer, self);
-        if (problem)
-            return lw_error_new(LW_ERROR_SYSTEM, "cannot start a thread: %s", strerror(problem));
+        lw_error *err = control_start_thread(&self->writers[self->writer_count], run_writer, self);
+        if (err)
+            return err;
     }
     return NULL;
 }

@@ -28,7 +28,7 @@ static lw_error *edit_one(size_t index, void *argument) {
         err = lw_patch(NULL, self->ctx, self->control->client, PODS, object_key_of(pod).text,
                        LW_PATCH_STRATEGIC, patch, &options);
     lw_object_unref(patch);
-    return ignoring(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 lw_error *job_finalizers_edit(lw_context *ctx, const control *self, pod_list pods,
@@ -71,7 +71,7 @@ lw_error *job_finalizers_sweep(lw_context *ctx, const control *self, const char 
     /* The cache of pods may be ahead of the cache of Jobs. */
     lw_object *current = NULL;
     lw_error *err = has_owned_stray ? lw_get(&current, ctx, self->client, JOBS, key, NULL) : NULL;
-    err = ignoring(err, LW_ERROR_NOT_FOUND);
+    err = lw_error_ignore(err, LW_ERROR_NOT_FOUND);
     for (size_t i = 0; i < lw_snapshot_count(filed); i++) {
         const lw_object *pod = lw_snapshot_item(filed, i);
         if (!is_needed(pod, job) && !is_needed(pod, current))

@@ -64,7 +64,7 @@ static lw_error *delete_one(size_t index, void *argument) {
     if (!err && index < MOST_EVENTS)
         lw_record(self->control->recorder, self->owner, LW_SEVERITY_NORMAL, "SuccessfulDelete",
                   "Deleted pod: %s", lw_object_name(pod));
-    return ignoring(ignoring(err, LW_ERROR_NOT_FOUND), LW_ERROR_CONFLICT);
+    return lw_error_ignore(lw_error_ignore(err, LW_ERROR_NOT_FOUND), LW_ERROR_CONFLICT);
 }
 
 lw_error *pods_delete(lw_context *ctx, const control *self, const lw_object *owner,

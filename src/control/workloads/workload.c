@@ -29,7 +29,7 @@ lw_error *delete_unchanged(lw_context *ctx, const control *self, const char *res
         .uid = lw_object_uid(object),
         .resource_version = lw_object_resource_version(object),
     };
-    return ignoring(
+    return lw_error_ignore(
         lw_delete(NULL, ctx, self->client, resource, object_key_of(object).text, &options),
         LW_ERROR_NOT_FOUND);
 }

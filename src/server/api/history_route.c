@@ -136,7 +136,7 @@ static lw_error *make_piece(buffer *out, bool *is_last, void *context) {
                                               : write_batch(out, &scratch, self);
     self->setbacks = err ? self->setbacks + 1 : 0;
     if (self->setbacks < MOST_ATTEMPTS)
-        err = error_unless(err, LW_ERROR_EXPIRED);
+        err = lw_error_ignore(err, LW_ERROR_EXPIRED);
     if (err)
         write_line(out, json_build(&scratch, "{type: 'ERROR', object: %j}",
                                    error_to_status(&scratch, err)));

@@ -34,7 +34,7 @@ static lw_error *write_fixture(size_t index, void *context) {
         err = NULL;
     }
     arena_free(&scratch);
-    return error_unless(error_unless(err, LW_ERROR_ALREADY_EXISTS), LW_ERROR_CONFLICT);
+    return lw_error_ignore(lw_error_ignore(err, LW_ERROR_ALREADY_EXISTS), LW_ERROR_CONFLICT);
 }
 
 /* The stored object if it needs mending, as it should be; otherwise NULL. */

@@ -237,7 +237,7 @@ static lw_error *delete_next(size_t index, void *context) {
     lw_error *err = delete_object(&ignored, &op, self->options);
     arena_free(&scratch);
     task_yield(); /* a dry run or a no-op never suspends */
-    return error_unless(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 lw_error *registry_delete_all(operation *op, scan targets, const json *options) {

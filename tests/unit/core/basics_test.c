@@ -95,6 +95,14 @@ TEST(an_error_survives_as_a_status) {
     arena_free(&scratch);
 }
 
+static void only_the_named_reason_is_ignored(void **state) {
+    (void)state;
+    assert_null(lw_error_ignore(NULL, LW_ERROR_NOT_FOUND));
+    assert_null(lw_error_ignore(lw_error_new(LW_ERROR_NOT_FOUND, "gone"), LW_ERROR_NOT_FOUND));
+    assert_error(lw_error_ignore(lw_error_new(LW_ERROR_CONFLICT, "stale"), LW_ERROR_NOT_FOUND),
+                 LW_ERROR_CONFLICT, "stale");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hash_map_agrees_with_an_array),
@@ -103,6 +111,7 @@ int main(void) {
         cmocka_unit_test(names_follow_their_rules),
         cmocka_unit_test(control_characters_are_made_printable),
         cmocka_unit_test(an_error_survives_as_a_status),
+        cmocka_unit_test(only_the_named_reason_is_ignored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

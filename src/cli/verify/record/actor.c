@@ -46,7 +46,7 @@ lw_context *actor_request_context(const actor *self) {
 }
 
 void actor_shrug(actor *self, lw_error *err) {
-    if (!(err = error_unless(err, LW_ERROR_CANCELED)))
+    if (!(err = lw_error_ignore(err, LW_ERROR_CANCELED)))
         return;
     recording *recording = self->recording;
     int64_t asked_ms = lw_error_retry_after_ms(err);

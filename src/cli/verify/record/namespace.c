@@ -40,7 +40,7 @@ lw_error *verify_make_namespace(bool *may_exist, const verify_plan *plan) {
     for (size_t attempt = 0;; attempt++) {
         lw_error *err = create(plan, plan->clients.items[attempt % plan->clients.count]);
         if (*may_exist)
-            err = error_unless(err, LW_ERROR_ALREADY_EXISTS);
+            err = lw_error_ignore(err, LW_ERROR_ALREADY_EXISTS);
         *may_exist |= !err || lw_error_outcome_is_unknown(err);
         has_contact |= *may_exist || lw_error_code(err) != 0;
 
@@ -70,7 +70,7 @@ static lw_error *expects_controller(bool *out, lw_context *ctx, lw_client *clien
     lw_error *err = lw_get(NULL, ctx, client, ACCOUNTS, buffer_text(&key), NULL);
     buffer_free(&key);
     *out = !err;
-    return error_unless(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 static lw_error *finalize(lw_context *ctx, lw_client *client, const lw_object *terminating) {
@@ -104,7 +104,7 @@ static lw_error *advance_removal(bool *is_gone, const verify_plan *plan, lw_clie
     }
     lw_object_unref(current);
     lw_context_free(ctx);
-    return error_unless(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 /* Asks each server that answers, in case they turn out not to be one cluster. */

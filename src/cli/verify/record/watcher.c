@@ -134,7 +134,7 @@ static lw_error *follow_request(follower *self) {
             events_left -= self->position && !self->is_steady;
             err = take_event(self, type, object);
         } else if (lw_context_is_done(ctx)) {
-            err = error_unless(err, LW_ERROR_DEADLINE_EXCEEDED);
+            err = lw_error_ignore(err, LW_ERROR_DEADLINE_EXCEEDED);
         }
         lw_object_unref(object);
         lw_context_free(ctx);

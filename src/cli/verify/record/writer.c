@@ -35,7 +35,7 @@ static lw_error *get(object_state *out, actor *self, int server, int key) {
                            key_text(&name, self, key), NULL);
     seen.call.ended = actor_now(self);
     seen.is_found = !err;
-    err = err ? error_unless(err, LW_ERROR_NOT_FOUND) : read_answer(&seen.state, answer, key);
+    err = err ? lw_error_ignore(err, LW_ERROR_NOT_FOUND) : read_answer(&seen.state, answer, key);
     if (!err) {
         *out = seen.state;
         pthread_mutex_lock(&self->recording->lock);

@@ -161,5 +161,5 @@ lw_error *crd_write_status(registry *registry, const char *name, const char *uid
     arena_free(&scratch);
 
     /* Whoever deleted or replaced it has caused another look at it. */
-    return error_unless(error_unless(err, LW_ERROR_NOT_FOUND), LW_ERROR_CONFLICT);
+    return lw_error_ignore(lw_error_ignore(err, LW_ERROR_NOT_FOUND), LW_ERROR_CONFLICT);
 }

@@ -35,7 +35,7 @@ static lw_error *review_token(json **out, operation *op, json *review) {
                  : json_build(op->arena, "{authenticated: true, user: %j, audiences: %j}",
                               user_to_json(op->arena, &found.user), found.audiences));
     *out = review;
-    return error_unless(err, LW_ERROR_UNAUTHORIZED);
+    return lw_error_ignore(err, LW_ERROR_UNAUTHORIZED);
 }
 
 static lw_error *review_self(json **out, operation *op, json *review) {

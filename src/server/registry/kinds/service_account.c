@@ -57,7 +57,7 @@ static lw_error *bind_to_pod(token_order *order, operation *op, const json *pod)
     json *node = NULL;
     lw_error *err = get_object(&node, op, "nodes", node_name);
     order->node = node ? node : json_build(op->arena, "{metadata: {name: %s}}", node_name);
-    return error_unless(err, LW_ERROR_NOT_FOUND);
+    return lw_error_ignore(err, LW_ERROR_NOT_FOUND);
 }
 
 static lw_error *bind_token(token_order *order, operation *op, const json *reference) {

@@ -119,8 +119,8 @@ static lw_error *swap_claim(int64_t *out, const operation *op, const char *key, 
 static lw_error *settle_claim(const operation *op, const char *key, int64_t revision,
                               const json *service) {
     int64_t ignored = 0;
-    return error_unless(swap_claim(&ignored, op, key, revision, object_revision(service)),
-                        LW_ERROR_CONFLICT);
+    return lw_error_ignore(swap_claim(&ignored, op, key, revision, object_revision(service)),
+                           LW_ERROR_CONFLICT);
 }
 
 lw_error *claim_try(bool *is_won, operation *op, const char *key) {

@@ -61,7 +61,7 @@ lw_error *etcd_learn_compaction(etcd_store *self) {
         } else {
             high = guess;
         }
-        err = error_unless(err, LW_ERROR_EXPIRED);
+        err = lw_error_ignore(err, LW_ERROR_EXPIRED);
     }
     return err;
 }
@@ -85,7 +85,7 @@ static lw_error *discard_history(etcd_store *self, int64_t revision) {
     etcd_write_compact(&call.request, revision);
     lw_error *err = etcd_call_run(&call, &self->link);
     etcd_call_free(&call);
-    return error_unless(err, LW_ERROR_EXPIRED);
+    return lw_error_ignore(err, LW_ERROR_EXPIRED);
 }
 
 lw_error *etcd_compact(store *base, int64_t revision) {
@@ -114,7 +114,7 @@ static lw_error *compact_to_last_round(etcd_store *self, const agreement *then) 
         err = discard_history(self, then->current);
     if (!err)
         log_debug("compacted etcd", LOG_NUMBER("revision", then->current));
-    return error_unless(err, LW_ERROR_CONFLICT);
+    return lw_error_ignore(err, LW_ERROR_CONFLICT);
 }
 
 void etcd_keep_compacting(etcd_store *self) {

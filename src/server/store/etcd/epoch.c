@@ -164,7 +164,7 @@ lw_error *epoch_store_compact(store *base, int64_t revision) {
     lw_error *err = current_epoch(&epoch, base);
     if (!err)
         err = epoch_revision_outward(&revision, &epoch, revision);
-    return err ? error_unless(err, LW_ERROR_EXPIRED) : etcd_compact(base, revision);
+    return err ? lw_error_ignore(err, LW_ERROR_EXPIRED) : etcd_compact(base, revision);
 }
 
 int64_t epoch_store_compacted_revision(store *base) {

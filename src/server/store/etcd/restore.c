@@ -71,7 +71,7 @@ static lw_error *check_size(restoration *self, const etcd_swap *put, int64_t exp
                              .lease = -1,
                              &(store_guard){self->store->epoch_key, -1},
                              1};
-    lw_error *err = error_unless(etcd_run_swap(NULL, self->store, &trial), LW_ERROR_CONFLICT);
+    lw_error *err = lw_error_ignore(etcd_run_swap(NULL, self->store, &trial), LW_ERROR_CONFLICT);
     if (!err)
         self->largest_fitting = size;
     if (!err || lw_error_code(err) != TOO_LARGE)

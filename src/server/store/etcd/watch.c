@@ -99,7 +99,7 @@ static lw_error *excuse_forgotten_deletions(follower *source) {
     lw_error *err = etcd_probe(&(int64_t){0}, source->store, source->position - 1, true);
     if (lw_error_is(err, LW_ERROR_EXPIRED))
         source->fingerprint = 0;
-    return error_unless(err, LW_ERROR_EXPIRED);
+    return lw_error_ignore(err, LW_ERROR_EXPIRED);
 }
 
 /* A stream would wait in silence for a revision that etcd no longer has. */
