@@ -111,6 +111,7 @@ lw_error *control_plane_start(control_plane *self, lw_client *client,
 }
 
 lw_error *control_plane_stop(control_plane *self) {
+    manager_begin_stopping(self->controllers); /* so that both wait for a dead server at once */
     lw_error *first = manager_stop(self->scheduler);
     lw_error *second = manager_stop(self->controllers);
     *self = (control_plane){0};

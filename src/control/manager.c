@@ -181,10 +181,15 @@ lw_error *manager_start(manager **out, lw_client *client, const manager_options 
     return NULL;
 }
 
+void manager_begin_stopping(manager *self) {
+    if (self)
+        lw_context_cancel(self->until_stopped);
+}
+
 lw_error *manager_stop(manager *self) {
     if (!self)
         return NULL;
-    lw_context_cancel(self->until_stopped);
+    manager_begin_stopping(self);
     pthread_join(self->thread, NULL);
     lw_error *err = self->failure;
     lw_context_free(self->until_stopped);

@@ -36,5 +36,8 @@ void manager_add_all(manager_options *options, const control_part *parts);
 
 lw_error *manager_start(manager **out, lw_client *client, const manager_options *options);
 
-/* Stops the parts, gives up the lease and frees it. It accepts NULL. */
+/* Has it stop the parts and give up the lease. These two accept NULL. */
+void manager_begin_stopping(manager *self);
+
+/* Likewise, but waits for that, and frees it. */
 lw_error *manager_stop(manager *self);
