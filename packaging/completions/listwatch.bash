@@ -7,7 +7,7 @@ _listwatch() {
     command+=("$word")
   done
   choices=$("$1" "${command[@]}" --help 2>/dev/null |
-    sed -nE 's/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p')
+    sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p')
   [[ $2 == -* || $choices != -* ]] || choices=
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$2")
 }

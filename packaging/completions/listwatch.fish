@@ -6,6 +6,6 @@ function __listwatch_choices
         set --append command $word
     end
     listwatch $command --help 2>/dev/null |
-        sed -nE 's/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p'
+        sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p'
 end
 complete --command listwatch --arguments '(__listwatch_choices)'

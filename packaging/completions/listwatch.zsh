@@ -7,5 +7,5 @@ for word in "${(@)words[2,CURRENT-1]}"; do
   command+=("$word")
 done
 choices=($($words[1] $command --help 2>/dev/null |
-  sed -nE 's/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p'))
+  sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p'))
 [[ $PREFIX == -* || $choices[1] != -* ]] && compadd -a choices || _files

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum {
-    HELP_COLUMN = 32
+    HELP_COLUMN = 36
 };
 
 /* Returns what was expected, or NULL if `value` is that. */

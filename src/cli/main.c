@@ -51,16 +51,25 @@ static void print_commands(FILE *to) {
         fprintf(to, "  %-13s%s\n", commands[i].name, commands[i].summary);
 }
 
+static bool asks_for_help(const char *argument) {
+    return text_is_one_of(argument, TEXT_LIST("--help", "-h"));
+}
+
 static int command_help(int argc, char **argv) {
-    const command *topic = argc > 0 ? find_command(argv[0]) : NULL;
-    if (topic && topic->run != command_help)
-        return topic->run(1, (char *[]){"--help", NULL});
-    print_commands(stdout);
-    return EXIT_DONE;
+    if (argc == 0 || asks_for_help(argv[0]) || text_equal(argv[0], "help")) {
+        print_commands(stdout);
+        return EXIT_DONE;
+    }
+    const command *topic = find_command(argv[0]);
+    if (!topic)
+        return usage_error("", "unknown command \"%s\"", argv[0]);
+    if (argc > 1 && topic->run == command_store)
+        return command_store(2, (char *[]){argv[1], "--help", NULL});
+    return topic->run(1, (char *[]){"--help", NULL});
 }
 
 static int command_version(int argc, char **argv) {
-    if (argc > 0 && !text_equal(argv[0], "--help"))
+    if (argc > 0 && !asks_for_help(argv[0]))
         return usage_error("version", "unexpected argument \"%s\"", argv[0]);
     puts("listwatch " LISTWATCH_VERSION);
     return EXIT_DONE;
@@ -110,9 +119,9 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
 
-    const char *name = text_is_one_of(argv[1], TEXT_LIST("--help", "-h")) ? "help"
-                       : text_equal(argv[1], "--version")                 ? "version"
-                                                                          : argv[1];
+    const char *name = asks_for_help(argv[1])             ? "help"
+                       : text_equal(argv[1], "--version") ? "version"
+                                                          : argv[1];
     const command *chosen = find_command(name);
     if (!chosen)
         return usage_error("", "unknown command \"%s\"", name);

@@ -93,6 +93,14 @@ def test_each_header_stands_alone(prefix, compiler):
     assert run(*compiler.split(), *flags, *headers).stderr == ""
 
 
+def test_no_struct_ends_in_padding(prefix):
+    """A later member would fall into it, and read what an older program left there."""
+    flags = ["-fsyntax-only", "-Wpadded", f"-I{prefix}/include"]
+    warnings = run("cc", *flags, "-x", "c", prefix / "include/listwatch/listwatch.h").stderr
+    assert "to align" in warnings  # between members, where it does no harm
+    assert "to alignment boundary" not in warnings
+
+
 @pytest.mark.parametrize(
     ("compiler", "file", "linkage"), [("c++", "user.cpp", []), ("cc", "user.c", ["--static"])]
 )
@@ -153,14 +161,18 @@ def test_the_man_page_has_every_command(prefix):
     page = (prefix / "share/man/man1/listwatch.1").read_text()
     for words in (".SS listwatch serve", ".SS listwatch store backup", r"\-\-write\-kubeconfig"):
         assert words in page
+    assert page.count("Usage: listwatch fault") == 1
+    assert page.count("Usage: listwatch envtest") == 1
 
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("s", ["serve", "store"]),
+        ("s", ["serve", "scheduler", "store"]),
         ("store b", ["backup"]),
         ("store backup ", []),
+        ("fault e", ["expire", "error"]),
+        ("envtest e", []),
         ("watch pods -A --na", ["--namespace"]),
         ("serve -- false --in-m", ["--in-memory"]),
     ],
