@@ -81,7 +81,7 @@ int command_scheduler(int argc, char **argv) {
     };
     const command_line line = {
         .command = "scheduler",
-        .about = "Binds the pending pods of a cluster to its nodes. Of several copies, one leads.",
+        .about = "Bind the pending pods of a cluster to its nodes. Of several copies, one leads.",
         .flags = flags,
     };
     return parse_and_run(line, &options, argc, argv);
@@ -100,7 +100,7 @@ int command_controllers(int argc, char **argv) {
     };
     const command_line line = {
         .command = "controllers",
-        .about = "Runs the controllers of a cluster. Of several copies, one leads.",
+        .about = "Run the controllers of a cluster. Of several copies, one leads.",
         .flags = flags,
     };
     return parse_and_run(line, &options, argc, argv);

@@ -123,9 +123,6 @@ static json *if_given(arena *arena, int64_t number) {
 
 static int check_words(const fault_command *self) {
     int64_t id = 0;
-    if (self->format && !text_equal(self->format, "json"))
-        return usage_error("fault", "unknown output format \"%s\": there is only json",
-                           self->format);
     if (text_is_one_of(self->action, FAULT_TYPES))
         return FLAGS_PARSED;
     if (!text_is_one_of(self->action, TEXT_LIST("list", "clear")))
@@ -139,7 +136,7 @@ static int check_words(const fault_command *self) {
 }
 
 static const char about[] =
-    "Makes a listwatch server go wrong on purpose. It must have been started with --allow-faults.\n"
+    "Make a listwatch server go wrong on purpose. It must have been started with --allow-faults.\n"
     "Without a RESOURCE, a fault concerns all. With neither --count nor --for, it lasts as said\n"
     "in brackets.\n\n"
     "Commands:\n"
@@ -177,7 +174,8 @@ static int parse_arguments(fault_command *self, int argc, char **argv) {
          .text = &verb},
         {"after-commit", 0, NULL, "for error: the write happens all the same",
          .on = &is_after_commit},
-        {"output", 'o', "FORMAT", "json", .text = &self->format},
+        {"output", 'o', "FORMAT", "json: the faults as the server has them", .text = &self->format,
+         .only_text = "json"},
         {0},
     };
     command_line line = {"fault",       "COMMAND [RESOURCE | ID]", about,          flags,

@@ -30,7 +30,7 @@ static const char *assign(const flag *target, const char *value) {
         return has_empty_item ? "a list with no empty item" : NULL;
     }
     *target->text = value;
-    return NULL;
+    return target->only_text && !text_equal(value, target->only_text) ? target->only_text : NULL;
 }
 
 static void print_flags(const flag *flags) {

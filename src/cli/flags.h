@@ -18,7 +18,8 @@ typedef struct flag {
     int64_t *milliseconds; /* from 90s, 5m, 1h30m */
     int64_t *byte_count;   /* from 4096, 64Mi, 1GiB, 500MB */
 
-    bool *was_given; /* may be NULL */
+    const char *only_text; /* unless NULL, the one value that `text` takes */
+    bool *was_given;       /* may be NULL */
 } flag;
 
 typedef struct command_line {

@@ -7,8 +7,7 @@ static const char *level_name;
 static const char *format_name = "text";
 
 const flag log_flags[] = {
-    {"log-level", 0, "LEVEL", "debug, info, warn, error or off (info; warn with a command)",
-     .text = &level_name},
+    {"log-level", 0, "LEVEL", "debug, info, warn, error or off (info)", .text = &level_name},
     {"log-format", 0, "FORMAT", "text or json (text)", .text = &format_name},
     {0},
 };

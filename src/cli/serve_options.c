@@ -13,8 +13,8 @@
 #define MEBIBYTES (INT64_C(1) << 20)
 
 #define ABOUT_A_COMMAND                                                                            \
-    "With a COMMAND, runs that with KUBECONFIG set, then stops and exits with its status; in\n"    \
-    "memory and on a free port unless told otherwise."
+    "With a COMMAND, run that with KUBECONFIG set, then stop and exit with its status; in\n"       \
+    "memory, on a free port and logging only warnings, unless told otherwise."
 
 enum {
     COMMAND_ETCD_PATIENCE_MS = 15 * 1000,
@@ -99,10 +99,10 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
     command_line line = {
         .command = name,
         .arguments = "[-- COMMAND...]",
-        .about = is_up ? "Runs a cluster: the API server, the scheduler, the controllers and "
+        .about = is_up ? "Run a cluster: the API server, the scheduler, the controllers and "
                          "simulated nodes, on\n"
                          "which no container runs.\n\n" ABOUT_A_COMMAND
-                       : "Runs the API server.\n\n" ABOUT_A_COMMAND,
+                       : "Run the API server.\n\n" ABOUT_A_COMMAND,
         .flags = flags,
         .log_flags = log_flags,
         .takes_command = true,

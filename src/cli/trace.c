@@ -144,7 +144,8 @@ int command_trace(int argc, char **argv) {
         {"namespace", 'n', "NAME", "the namespace; with a RESOURCE, by default the context's",
          .text = &self.query.namespace_name},
         {"all-namespaces", 'A', NULL, "every namespace", .on = &self.all_namespaces},
-        {"output", 'o', "FORMAT", "json: one hop a line", .text = &self.format},
+        {"output", 'o', "FORMAT", "json: one hop a line", .text = &self.format,
+         .only_text = "json"},
         {0},
     };
     command_line line = {
@@ -162,9 +163,6 @@ int command_trace(int argc, char **argv) {
     int status = flags_parse(&line, argc, argv);
     if (status != FLAGS_PARSED)
         return status;
-    if (self.format && !text_equal(self.format, "json"))
-        return usage_error("trace", "unknown output format \"%s\": there is only json",
-                           self.format);
     self.resource = line.word_count > 0 ? line.words[0] : NULL;
     self.query.name = line.word_count > 1 ? line.words[1] : NULL;
     if (self.query.name && !*self.query.name)

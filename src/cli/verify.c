@@ -190,10 +190,9 @@ int command_verify(int argc, char **argv) {
     };
     command_line line = {
         .command = "verify",
-        .about =
-            "Checks that a cluster keeps the promises of list and watch. Writers, listers and\n"
-            "watchers work on ConfigMaps in a scratch namespace, which is then removed.\n"
-            "SIGINT ends the load early; a second one leaves at once.",
+        .about = "Check that a cluster keeps the promises of list and watch. Writers, listers and\n"
+                 "watchers work on ConfigMaps in a scratch namespace, which is then removed.\n"
+                 "SIGINT ends the load early; a second one leaves at once.",
         .flags = flags,
     };
     int status = flags_parse(&line, argc, argv);

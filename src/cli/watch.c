@@ -154,7 +154,7 @@ int command_watch(int argc, char **argv) {
         {"field-selector", 0, "SELECTOR", "by fields, such as spec.nodeName=node-1",
          .text = &self.field_selector},
         {"output", 'o', "FORMAT", "json: one event a line, with the whole object",
-         .text = &self.format},
+         .text = &self.format, .only_text = "json"},
         {"diff", 0, NULL, "show each change's old and new values", .on = &self.lines.shows_diffs},
         {"show-secrets", 0, NULL, "do not mask a Secret's values in diffs",
          .on = &self.lines.shows_secrets},
@@ -173,9 +173,6 @@ int command_watch(int argc, char **argv) {
     int status = flags_parse(&line, argc, argv);
     if (status != FLAGS_PARSED)
         return status;
-    if (self.format && !text_equal(self.format, "json"))
-        return usage_error("watch", "unknown output format \"%s\": there is only json",
-                           self.format);
     if (self.format && self.lines.shows_diffs)
         return usage_error("watch", "--diff cannot go with -o json");
     if (self.lines.shows_secrets && !self.lines.shows_diffs)

@@ -221,7 +221,7 @@ int command_watchers(int argc, char **argv) {
          .text = &self.namespace_name},
         {"all-namespaces", 'A', NULL, "every namespace, which is the default",
          .on = &all_namespaces},
-        {"output", 'o', "FORMAT", "json: every detail", .text = &self.format},
+        {"output", 'o', "FORMAT", "json: every detail", .text = &self.format, .only_text = "json"},
         {0},
     };
     command_line line = {
@@ -236,9 +236,6 @@ int command_watchers(int argc, char **argv) {
     int status = flags_parse(&line, argc, argv);
     if (status != FLAGS_PARSED)
         return status;
-    if (self.format && !text_equal(self.format, "json"))
-        return usage_error("watchers", "unknown output format \"%s\": there is only json",
-                           self.format);
     self.resource = line.word_count > 0 ? line.words[0] : NULL;
     if (all_namespaces)
         self.namespace_name = NULL;

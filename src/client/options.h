@@ -1,5 +1,5 @@
 /* Public options structs begin with their size, so that a program and a library of different ages
- * can work together. */
+ * can work together. A new member goes at the end, and must leave no padding after it. */
 #pragma once
 
 #include <listwatch/error.h>

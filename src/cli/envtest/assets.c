@@ -120,7 +120,7 @@ int command_envtest(int argc, char **argv) {
     command_line line = {
         .command = "envtest",
         .arguments = "[FOLDER]",
-        .about = "Makes a folder in which `etcd` and `kube-apiserver` are this program, and prints "
+        .about = "Make a folder in which `etcd` and `kube-apiserver` are this program, and print "
                  "its path:\n\n  export KUBEBUILDER_ASSETS=$(listwatch envtest)\n\nBy default it "
                  "is under ~/.cache/listwatch.",
         .flags = flags,

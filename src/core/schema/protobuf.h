@@ -44,13 +44,8 @@ lw_error *protobuf_decode(json **out, arena *arena, bytes data);
 lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const char *api_version,
                                     const char *kind);
 
-/* A list in pieces: the start, each item, the end. The start holds the size of all items together,
- * so they are walked twice. */
-
-/* The number of bytes that protobuf_write_list_item() appends. It leaves `scratch` as long as it
- * was. */
-size_t protobuf_list_item_size(buffer *scratch, const schema *item_type, const json *item);
-
+/* A list in pieces: the start, each item, the end. The start holds the size of all items together.
+ */
 void protobuf_write_list_start(buffer *out, const char *api_version, const char *list_kind,
                                const json *list_metadata, size_t items_size);
 void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item);

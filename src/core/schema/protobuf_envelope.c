@@ -130,15 +130,6 @@ void protobuf_write_list_item(buffer *out, const schema *item_type, const json *
     write_nested(out, LIST_ITEMS, item_type, item);
 }
 
-size_t protobuf_list_item_size(buffer *scratch, const schema *item_type, const json *item) {
-    size_t start = scratch->length;
-    protobuf_write_list_item(scratch, item_type, item);
-    size_t size = scratch->length - start;
-    if (!scratch->failed)
-        scratch->length = start;
-    return size;
-}
-
 void protobuf_write_list_start(buffer *out, const char *api_version, const char *list_kind,
                                const json *list_metadata, size_t items_size) {
     const schema *type = schema_find_field(builtin_schema("v1", "List"), "metadata")->schema;

@@ -33,14 +33,14 @@ static lw_error *normalize(question *self) {
 }
 
 static void write_in_pieces(buffer *out, const schema *item_type, const json *list) {
-    size_t size = 0;
+    buffer items = {0};
     JSON_EACH_ITEM(item, json_get(list, "items"))
-        size += protobuf_list_item_size(out, item_type, item);
+        protobuf_write_list_item(&items, item_type, item);
     protobuf_write_list_start(out, json_text_at(list, "apiVersion"), json_text_at(list, "kind"),
-                              json_get(list, "metadata"), size);
-    JSON_EACH_ITEM(item, json_get(list, "items"))
-        protobuf_write_list_item(out, item_type, item);
+                              json_get(list, "metadata"), items.length);
+    buffer_append(out, items.data, items.length);
     protobuf_write_list_end(out);
+    buffer_free(&items);
 }
 
 /* A list goes the way that the server sends it. */

@@ -144,6 +144,8 @@ TEST(options_may_be_older_or_newer_than_the_library) {
     assert_int_equal(read.second, 2);
     given.third = 3;
     assert_error(OPTIONS_READ(&read, &given.known), LW_ERROR_BAD_INPUT, "newer");
+    given.known.size = sizeof(void *);
+    assert_error(OPTIONS_READ(&read, &given.known), LW_ERROR_BAD_INPUT, "size");
     given.known.size = 0;
     assert_error(OPTIONS_READ(&read, &given.known), LW_ERROR_BAD_INPUT, "size");
 }
