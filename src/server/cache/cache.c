@@ -29,6 +29,7 @@ void cache_release(cache *self) {
 lw_error *cache_open(cache **out, store *store, const cache_options *options) {
     cache *self = ALLOC(cache);
     self->store = store;
+    self->loop = options->loop;
     self->tracer = options->tracer;
     self->most_ring_bytes = options->ring_bytes;
     self->holds = 1;

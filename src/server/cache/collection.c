@@ -78,36 +78,6 @@ position collection_ring_end(const collection *self) {
     return position_after_revision(collection_revision(self));
 }
 
-static void add_page(collection_content *out, const collection *self, const store_page *page) {
-    for (size_t i = 0; i < page->count; i++) {
-        const store_entry *entry = &page->entries[i];
-        record *loaded = record_new(&self->spec, entry->key, entry->value, entry->revision);
-        out->bytes += record_footprint(loaded);
-        if (loaded)
-            record_unref(record_tree_put(&out->tree, loaded));
-    }
-    out->revision = page->revision;
-}
-
-lw_error *collection_load(collection_content *out, collection *self, int64_t revision) {
-    *out = (collection_content){.revision = revision};
-    char *last_key = NULL;
-    lw_error *err = NULL;
-    for (bool has_more = true; has_more;) {
-        arena arena = {0};
-        store_page page = {0};
-        const store_range range = {self->spec.key_prefix, last_key, out->revision};
-        err = store_read(&page, self->cache->store, &arena, &range);
-        if (!err)
-            add_page(out, self, &page);
-        has_more = !err && page.has_more && page.count > 0;
-        alloc_free(last_key);
-        last_key = has_more ? alloc_string(page.entries[page.count - 1].key) : NULL;
-        arena_free(&arena);
-    }
-    return lw_error_wrap(err, "cannot load %s", self->spec.key_prefix);
-}
-
 void collection_replace(collection *self, collection_content *content, list *wakers) {
     pthread_mutex_lock(&self->lock);
     watcher_index_wake_all(&self->watchers, collection_ring_end(self), wakers);

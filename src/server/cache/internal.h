@@ -30,6 +30,7 @@ enum {
 
 struct cache {
     store *store;
+    loop *loop;
     tracer *tracer;
     store_watch *watch; /* the upkeep task's, once the cache is open */
     size_t most_ring_bytes;
@@ -145,7 +146,7 @@ typedef struct collection_content {
     int64_t revision;
 } collection_content;
 
-/* Suspends. Reads it from the store at `revision`, or at the current one if that is 0. */
+/* Suspends (load.c). Reads it from the store at `revision`, or at the current one if that is 0. */
 lw_error *collection_load(collection_content *out, collection *self, int64_t revision);
 
 /* These four are called with the feed lock. */
