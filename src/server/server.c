@@ -134,6 +134,7 @@ lw_error *server_start(server **out, const server_options *options) {
         }
     }
 
+    alloc_release_spare_room();
     log_info("serving", LOG_TEXT("url", self->url),
              LOG_TEXT("store", options->etcd.urls      ? options->etcd.urls
                                : options->is_in_memory ? "memory"
