@@ -169,6 +169,23 @@ STORE_TEST(a_long_way_is_caught_up_in_several_batches) {
     cache_fixture_close(&self.cache);
 }
 
+/* Two of these fill a page of the store. */
+STORE_TEST(a_load_finds_everything_however_many_pages_it_takes) {
+    const char *padding = arena_printf(&fixture->arena, "%600000s", "");
+    const char *expected = "";
+    for (int i = 0; i < 7; i++) {
+        const char *key = arena_printf(&fixture->arena, PODS "a/%d", i);
+        int64_t revision =
+            fixture_write(fixture, key, pod_value(&fixture->arena, "web", padding, i), 0);
+        expected =
+            arena_printf(&fixture->arena, "%sa/%d@%" PRId64 "#%d ", expected, i, revision, i);
+
+        scene self = begin(fixture, LARGE_RING);
+        assert_string_equal(list_now(&self, self.cache.pods), expected);
+        cache_fixture_close(&self.cache);
+    }
+}
+
 STORE_TEST(a_value_that_cannot_be_read_counts_as_absent) {
     for (size_t ring_bytes = 0; ring_bytes <= LARGE_RING; ring_bytes += LARGE_RING) {
         fixture_reopen(fixture);
@@ -375,6 +392,7 @@ int main(void) {
         IN_MEMORY(compaction_shows_although_the_ring_remembers),
         IN_MEMORY(a_busy_collection_pays_for_the_budget),
         IN_MEMORY(a_long_way_is_caught_up_in_several_batches),
+        IN_MEMORY(a_load_finds_everything_however_many_pages_it_takes),
         IN_MEMORY(a_value_that_cannot_be_read_counts_as_absent),
         IN_MEMORY(an_encoding_is_made_once_and_counted),
         IN_MEMORY(pages_share_one_past_snapshot),
