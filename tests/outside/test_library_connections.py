@@ -375,7 +375,7 @@ def test_legacy_discovery_survives_a_broken_group(mock, connect):
     library = connect()
     assert library.fail_each_allocation("discover", resource="w")["name"] == "widgets"
     assert library.get("w", key="a") == OK
-    assert "broken.test/v1" in library.fails("get", "gadgets", key="a").message
+    assert "about broken.test now" in library.fails("get", "gadgets", key="a").message
 
 
 # Trust and credentials.
