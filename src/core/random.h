@@ -10,8 +10,9 @@ static inline uint64_t random_next(uint64_t *state) {
     return value ^ (value >> 31);
 }
 
+/* 0 if the bound is. */
 static inline uint64_t random_below(uint64_t *state, uint64_t bound) {
-    return random_next(state) % bound;
+    return bound ? random_next(state) % bound : 0;
 }
 
 /* At least 0, and less than 1. */

@@ -129,7 +129,7 @@ lw_error *serve_metrics(request *self) {
     if (!text_equal(self->path, "/metrics"))
         return reply_no_such_page(self);
     registry *registry = self->api->registry;
-    embedded_status status;
+    embedded_status status = {0};
     store *store = registry->options.store;
     lw_error *err = store_is_etcd(store) ? NULL : embedded_get_status(&status, store);
     if (err)
