@@ -72,7 +72,7 @@ endif()
 # The checker of `listwatch verify` needs nothing else of the program.
 if(LISTWATCH_SERVER)
   set(cli ${PROJECT_SOURCE_DIR}/src/cli)
-  file(GLOB checker CONFIGURE_DEPENDS ${cli}/verify/*.c ${cli}/verify/check/*.c)
+  file(GLOB checker CONFIGURE_DEPENDS ${cli}/verify/observed.c ${cli}/verify/check/*.c)
   add_executable(cli_verify_test cli/verify_test.c ${checker})
   target_include_directories(cli_verify_test PRIVATE ${cli})
   target_link_libraries(cli_verify_test PRIVATE core_test_helpers)

@@ -3,8 +3,8 @@
 
 #include "../commands.h"
 #include "../flags.h"
-#include "../local_cluster.h"
-#include "../supervise.h"
+#include "../serve/local_cluster.h"
+#include "../serve/supervise.h"
 #include "auth/signer.h"
 #include "file.h"
 #include "log.h"

@@ -4,7 +4,7 @@
 
 #include "../commands.h"
 #include "../flags.h"
-#include "../serve_options.h"
+#include "../serve/serve_options.h"
 #include "errors.h"
 #include "file.h"
 

@@ -3,7 +3,7 @@
 
 #include "../commands.h"
 #include "../flags.h"
-#include "../supervise.h"
+#include "../serve/supervise.h"
 #include "errors.h"
 #include "http/listener.h"
 #include "log.h"

@@ -1,8 +1,8 @@
 #include "digest.h"
 
-#include "../diff.h"
-#include "../excerpt.h"
-#include "../insight_client.h"
+#include "../diff/diff.h"
+#include "../diff/excerpt.h"
+#include "../insight/insight_client.h"
 #include "insight/attribution.h"
 #include "yaml/yaml.h"
 

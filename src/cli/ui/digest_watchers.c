@@ -1,6 +1,6 @@
 #include "digest.h"
 
-#include "../insight_client.h"
+#include "../insight/insight_client.h"
 
 #include <stdlib.h>
 

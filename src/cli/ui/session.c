@@ -1,8 +1,8 @@
 #include "session.h"
 
 #include "../cluster.h"
-#include "../trace_probe.h"
-#include "../trace_stream.h"
+#include "../insight/trace_probe.h"
+#include "../insight/trace_stream.h"
 #include "alloc.h"
 #include "clock.h"
 #include "digest.h"

@@ -1,7 +1,7 @@
 #include "diff_print.h"
 
+#include "../terminal.h"
 #include "excerpt.h"
-#include "terminal.h"
 #include "yaml/yaml.h"
 
 #define INDENT "  "

@@ -1,8 +1,8 @@
 /* listwatch scheduler and listwatch controllers: parts of the control plane, for any cluster. */
-#include "cluster.h"
-#include "commands.h"
+#include "../cluster.h"
+#include "../commands.h"
+#include "../log_flags.h"
 #include "control_plane.h"
-#include "log_flags.h"
 #include "supervise.h"
 
 enum {

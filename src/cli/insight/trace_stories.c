@@ -1,9 +1,9 @@
 #include "trace_stories.h"
 
+#include "../terminal.h"
 #include "alloc.h"
 #include "clock.h"
 #include "insight_client.h"
-#include "terminal.h"
 
 #include <inttypes.h>
 

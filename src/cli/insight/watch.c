@@ -1,9 +1,9 @@
 /* listwatch watch: an informer with a polled handler that prints. A reader that stalls holds the
  * watch back, so nothing is merged or dropped on the way. */
-#include "cluster.h"
-#include "commands.h"
+#include "../cluster.h"
+#include "../commands.h"
+#include "../foreground.h"
 #include "errors.h"
-#include "foreground.h"
 #include "watch_lines.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "supervise.h"
 
-#include "commands.h"
+#include "../commands.h"
 #include "errors.h"
 #include "log.h"
 

@@ -1,7 +1,7 @@
 #include "store_target.h"
 
+#include "../cluster.h"
 #include "alloc.h"
-#include "cluster.h"
 #include "errors.h"
 #include "file.h"
 #include "log.h"

@@ -1,9 +1,9 @@
 /* listwatch store: shows and maintains the store. */
+#include "../cluster.h"
+#include "../commands.h"
+#include "../etcd_flags.h"
 #include "base64.h"
-#include "cluster.h"
-#include "commands.h"
 #include "errors.h"
-#include "etcd_flags.h"
 #include "file.h"
 #include "net/url.h"
 #include "store_print.h"

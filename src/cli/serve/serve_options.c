@@ -1,8 +1,8 @@
 #include "serve_options.h"
 
-#include "commands.h"
-#include "etcd_flags.h"
-#include "log_flags.h"
+#include "../commands.h"
+#include "../etcd_flags.h"
+#include "../log_flags.h"
 #include "net/url.h"
 #include "supervise.h"
 

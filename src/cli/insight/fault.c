@@ -1,10 +1,10 @@
 /* listwatch fault: asks a server to go wrong. The server checks what is asked. */
+#include "../cluster.h"
+#include "../commands.h"
+#include "../foreground.h"
+#include "../terminal.h"
 #include "clock.h"
-#include "cluster.h"
-#include "commands.h"
-#include "foreground.h"
 #include "insight_client.h"
-#include "terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

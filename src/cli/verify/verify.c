@@ -1,11 +1,11 @@
 /* listwatch verify: records how a cluster behaves under load, and checks the record. */
+#include "../commands.h"
+#include "../flags.h"
 #include "alloc.h"
+#include "check/check.h"
 #include "clock.h"
-#include "commands.h"
 #include "errors.h"
-#include "flags.h"
-#include "verify/check/check.h"
-#include "verify/record/record.h"
+#include "record/record.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -1,12 +1,12 @@
 /* listwatch history: each retained revision of one object, and what it changed. */
+#include "../cluster.h"
+#include "../commands.h"
+#include "../diff/diff_print.h"
+#include "../foreground.h"
+#include "../terminal.h"
 #include "clock.h"
-#include "cluster.h"
-#include "commands.h"
-#include "diff_print.h"
 #include "errors.h"
-#include "foreground.h"
 #include "insight_client.h"
-#include "terminal.h"
 #include "yaml/yaml.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "watch_lines.h"
 
+#include "../diff/diff_print.h"
+#include "../terminal.h"
 #include "clock.h"
-#include "diff_print.h"
 #include "object/object.h"
-#include "terminal.h"
 
 enum {
     TIME_WIDTH = sizeof "15:04:05" - 1,

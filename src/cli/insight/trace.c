@@ -1,10 +1,10 @@
 /* listwatch trace: the server's hops of each event, and then those of the command's own informer.
  */
+#include "../cluster.h"
+#include "../commands.h"
+#include "../foreground.h"
+#include "../terminal.h"
 #include "clock.h"
-#include "cluster.h"
-#include "commands.h"
-#include "foreground.h"
-#include "terminal.h"
 #include "trace_probe.h"
 #include "trace_stories.h"
 #include "trace_stream.h"

@@ -1,7 +1,7 @@
 /* listwatch serve and listwatch up: a server, until a signal comes or its command ends. */
-#include "commands.h"
+#include "../commands.h"
+#include "../flags.h"
 #include "errors.h"
-#include "flags.h"
 #include "local_cluster.h"
 #include "supervise.h"
 

@@ -1,10 +1,10 @@
 /* Lock order: the informer's mutex, then the probe's. */
 #include "trace_probe.h"
 
+#include "../cluster.h"
+#include "../commands.h"
 #include "alloc.h"
 #include "clock.h"
-#include "cluster.h"
-#include "commands.h"
 #include "informer/informer.h"
 
 #include <listwatch/handler.h>

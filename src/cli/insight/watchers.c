@@ -1,10 +1,10 @@
 /* listwatch watchers: who watches what and how far behind, and who should be watching. */
+#include "../cluster.h"
+#include "../commands.h"
+#include "../foreground.h"
+#include "../terminal.h"
 #include "clock.h"
-#include "cluster.h"
-#include "commands.h"
-#include "foreground.h"
 #include "insight_client.h"
-#include "terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
