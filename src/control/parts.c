@@ -2,12 +2,12 @@
 #include "lifecycle/lifecycle.h"
 #include "nodes/nodes.h"
 #include "scheduler/scheduler.h"
-#include "workloads/daemon_set.h"
-#include "workloads/deployment.h"
+#include "workloads/daemon_set/daemon_set.h"
+#include "workloads/deployment/deployment.h"
 #include "workloads/disruption.h"
-#include "workloads/job.h"
-#include "workloads/replica_set.h"
-#include "workloads/stateful_set.h"
+#include "workloads/job/job.h"
+#include "workloads/replica_set/replica_set.h"
+#include "workloads/stateful_set/stateful_set.h"
 
 const control_part control_controllers[] = {
     {"replicaset", replica_set_run},

@@ -4,9 +4,9 @@
 #include "workloads/disruption.h"
 
 #include "workloads/dependents.h"
-#include "workloads/deployment.h"
-#include "workloads/replica_set.h"
-#include "workloads/stateful_set.h"
+#include "workloads/deployment/deployment.h"
+#include "workloads/replica_set/replica_set.h"
+#include "workloads/stateful_set/stateful_set.h"
 #include "workloads/status.h"
 #include "workloads/workload.h"
 

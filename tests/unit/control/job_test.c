@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "workloads/job_plan.h"
+#include "workloads/job/plan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
