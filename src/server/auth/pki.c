@@ -56,6 +56,8 @@ typedef struct credential {
     X509 *certificate;
     buffer key_pem;
     buffer certificate_pem;
+    bool has_unsaved_key;
+    bool has_unsaved_certificate;
 } credential;
 
 struct pki {
@@ -124,32 +126,27 @@ static lw_error *load(pki *self, const char *folder, const char *authority_folde
 
 /* Issuing. */
 
-static lw_error *save(const char *path, const buffer *pem) {
-    return path ? file_replace(path, buffer_bytes(pem), S_IRUSR | S_IWUSR) : NULL;
-}
-
 static lw_error *make_key(credential *self) {
     self->key = EVP_EC_gen("P-256");
     if (!self->key || !pem_write_key(&self->key_pem, self->key))
         return tls_error(LW_ERROR_SYSTEM, "cannot make a key");
-    return save(self->key_path, &self->key_pem);
+    self->has_unsaved_key = true;
+    return NULL;
 }
 
 /* Takes `certificate`. On failure the former one stays. */
 static lw_error *install(credential *self, X509 *certificate) {
     buffer pem = {0};
-    lw_error *err = pem_write_certificate(&pem, certificate)
-                        ? save(self->certificate_path, &pem)
-                        : tls_error(LW_ERROR_SYSTEM, "cannot write a certificate");
-    if (err) {
+    if (!pem_write_certificate(&pem, certificate)) {
         X509_free(certificate);
         buffer_free(&pem);
-        return err;
+        return tls_error(LW_ERROR_SYSTEM, "cannot write a certificate");
     }
     X509_free(self->certificate);
     buffer_free(&self->certificate_pem);
     self->certificate = certificate;
     self->certificate_pem = pem;
+    self->has_unsaved_certificate = true;
     return NULL;
 }
 
@@ -197,6 +194,32 @@ static void forget_if_outdated(pki *self, credential *leaf) {
     leaf->certificate = NULL;
 }
 
+/* All keys, and then all certificates. After a failure, the next call tries them all again. */
+static lw_error *save(bool *changed, pki *self) {
+    file_content keys[ROLE_COUNT] = {0};
+    file_content certificates[ROLE_COUNT] = {0};
+    size_t key_count = 0;
+    size_t certificate_count = 0;
+    for (size_t i = 0; i < ROLE_COUNT; i++) {
+        const credential *each = &self->credentials[i];
+        if (each->key_path && each->has_unsaved_key)
+            keys[key_count++] = (file_content){each->key_path, buffer_bytes(&each->key_pem)};
+        if (each->certificate_path && each->has_unsaved_certificate)
+            certificates[certificate_count++] =
+                (file_content){each->certificate_path, buffer_bytes(&each->certificate_pem)};
+    }
+    lw_error *err = file_replace_all(keys, key_count, S_IRUSR | S_IWUSR);
+    if (!err)
+        err = file_replace_all(certificates, certificate_count, S_IRUSR | S_IWUSR);
+    for (size_t i = 0; i < ROLE_COUNT && !err; i++) {
+        credential *each = &self->credentials[i];
+        *changed |= each->has_unsaved_certificate;
+        each->has_unsaved_key = false;
+        each->has_unsaved_certificate = false;
+    }
+    return err;
+}
+
 lw_error *pki_renew(bool *changed, pki *self, int64_t now_unix_us) {
     int64_t now = now_unix_us / MICROSECONDS_PER_SECOND;
     *changed = false;
@@ -209,9 +232,8 @@ lw_error *pki_renew(bool *changed, pki *self, int64_t now_unix_us) {
             err = issue(self, each, now);
         if (err)
             return err;
-        *changed = true;
     }
-    return NULL;
+    return save(changed, self);
 }
 
 static lw_error *gather_hosts(pki *self, const char *const *hosts) {
