@@ -6,7 +6,7 @@
 #include "registry/rules.h"
 
 enum {
-    WRITERS = 64
+    WRITERS = 32 /* more start no sooner, and leave a larger heap behind */
 };
 
 typedef struct fixtures {
