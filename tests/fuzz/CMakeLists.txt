@@ -7,7 +7,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 file(GLOB parsers CONFIGURE_DEPENDS ${src}/core/json/*.c ${src}/core/schema/*.c ${src}/core/yaml/*.c
      ${src}/server/patch/*.c ${src}/server/fields/*.c ${src}/core/selector*.c)
 foreach(name core/alloc core/arena core/base64 core/buffer core/clock core/errors core/field_path
-        core/hash_map core/names core/quantity core/text core/net/http1 core/net/url
+        core/hash_map core/names core/quantity core/text core/utf8 core/net/http1 core/net/url
         server/api/continue_token server/registry/status client/options client/object/convert
         client/object/pack client/object/pack_text client/object/read client/rest/page
         client/rest/response

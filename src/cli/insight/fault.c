@@ -108,8 +108,7 @@ static lw_error *run(lw_context *ctx, void *argument) {
 
     const json *items = json_get(answer, "items");
     if (self->format) {
-        json_write(&self->output, answer);
-        buffer_append_char(&self->output, '\n');
+        json_write_line(&self->output, answer);
     } else {
         print_table(&self->output, &self->arena,
                     items ? items : json_build(&self->arena, "[%j]", answer));

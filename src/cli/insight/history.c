@@ -141,8 +141,7 @@ static lw_error *print_object(history *self, lw_context *ctx, lw_client *client)
     json *object = NULL;
     lw_error *err = insight_get(&object, &scratch, ctx, client, "history", &self->query);
     if (!err && text_equal(self->format, "json")) {
-        json_write(&self->output, object);
-        buffer_append_char(&self->output, '\n');
+        json_write_line(&self->output, object);
     } else if (!err) {
         yaml_write(&self->output, object);
     }

@@ -39,8 +39,7 @@ static void take_line(const json *line, void *argument) {
         json_integer_at(line, "revision", 0) <= json_integer_at(self->opening, "revision", 0))
         return;
     if (self->format) {
-        json_write(out, line);
-        buffer_append_char(out, '\n');
+        json_write_line(out, line);
     } else if (is_gap) {
         trace_stories_tell(out, &self->stories, INT64_MAX);
         buffer_append_char(out, '\n');
@@ -83,8 +82,7 @@ static void print_opening(trace *self) {
     buffer *out = &self->output;
     const insight_query *query = &self->query;
     if (self->format) {
-        json_write(out, self->opening);
-        buffer_append_char(out, '\n');
+        json_write_line(out, self->opening);
         return;
     }
     terminal_printf(out, STYLE_PLAIN, "Tracing %s",

@@ -186,8 +186,7 @@ static void print_answer(watchers *self, json *answer) {
     EACH_TEXT(key, TEXT_LIST("watchers", "repeaters"))
         json_set(answer, *key, choose(self, json_get(answer, *key)));
     if (self->format) {
-        json_write(&self->output, answer);
-        buffer_append_char(&self->output, '\n');
+        json_write_line(&self->output, answer);
         return;
     }
     print_watchers(self, json_get(answer, "watchers"));

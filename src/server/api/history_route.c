@@ -77,11 +77,6 @@ static void add_writer(json *line, const store_origin *origin, const json *befor
         json_set(line, "time", json_at(after, "metadata.creationTimestamp"));
 }
 
-static void write_line(buffer *out, const json *line) {
-    json_write(out, line);
-    buffer_append_char(out, '\n');
-}
-
 /* As on a watch, a deletion carries the last state under its own revision. */
 static void write_event(buffer *out, history *self, const store_event *event) {
     const store_entry *entry = &event->entry;
@@ -93,7 +88,7 @@ static void write_event(buffer *out, history *self, const store_event *event) {
         json *line = json_build(&scratch, "{type: %s, revision: %I, object: %j}",
                                 event_type_name(type), entry->revision, after ? after : before);
         add_writer(line, &entry->origin, before, after);
-        write_line(out, line);
+        json_write_line(out, line);
     }
     self->latest = after ? entry->revision : 0;
     arena_free(&scratch);
@@ -105,7 +100,7 @@ static lw_error *skip_compacted(buffer *out, arena *arena, history *self, int64_
     lw_error *err = read_entry(&first.entry, arena, self, compacted);
     if (err)
         return err;
-    write_line(out, json_build(arena, "{type: 'COMPACTED', revision: %I}", compacted));
+    json_write_line(out, json_build(arena, "{type: 'COMPACTED', revision: %I}", compacted));
     if (first.entry.revision != self->latest)
         write_event(out, self, &first);
     self->reached = compacted;
@@ -138,8 +133,8 @@ static lw_error *make_piece(buffer *out, bool *is_last, void *context) {
     if (self->setbacks < MOST_ATTEMPTS)
         err = lw_error_ignore(err, LW_ERROR_EXPIRED);
     if (err)
-        write_line(out, json_build(&scratch, "{type: 'ERROR', object: %j}",
-                                   error_to_status(&scratch, err)));
+        json_write_line(out, json_build(&scratch, "{type: 'ERROR', object: %j}",
+                                        error_to_status(&scratch, err)));
     *is_last = err || self->reached >= self->end;
     lw_error_free(err);
     arena_free(&scratch);

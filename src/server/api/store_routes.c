@@ -55,8 +55,7 @@ lw_error *store_routes_serve(exchange *exchange, registry *registry, const char 
     if (err)
         return err;
     buffer body = {0};
-    json_write(&body, answer);
-    buffer_append_char(&body, '\n');
+    json_write_line(&body, answer);
     exchange_respond(exchange, OK, "application/json", &body);
     return NULL;
 }

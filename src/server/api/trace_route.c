@@ -20,11 +20,6 @@ typedef struct trace {
     bool is_ending;
 } trace;
 
-static void write_line(buffer *out, const json *line) {
-    json_write(out, line);
-    buffer_append_char(out, '\n');
-}
-
 /* NULL if its definition has been deleted since. */
 static resource *find_by_prefix(const resource_list *all, const char *prefix) {
     for (size_t i = 0; i < all->count; i++) {
@@ -65,14 +60,14 @@ static void write_note(buffer *out, const trace *self, const resource_list *all,
                        const trace_note *note) {
     arena scratch = {0};
     if (note->hop == HOP_DROPPED) {
-        write_line(out, json_build(&scratch, "{hop: %s, at: %I, count: %I}", hop_names[note->hop],
-                                   note->unix_us, note->number));
+        json_write_line(out, json_build(&scratch, "{hop: %s, at: %I, count: %I}",
+                                        hop_names[note->hop], note->unix_us, note->number));
     } else {
         json *line = describe_hop(&scratch, note);
         resource *source = self->resource ? self->resource : find_by_prefix(all, note->prefix);
         if (source)
             add_resource(line, source, note);
-        write_line(out, line);
+        json_write_line(out, line);
     }
     arena_free(&scratch);
 }
@@ -80,7 +75,7 @@ static void write_note(buffer *out, const trace *self, const resource_list *all,
 static body_state fill(body_source *source, buffer *out, size_t enough) {
     trace *self = CONTAINER_OF(source, trace, source);
     if (self->opening)
-        write_line(out, self->opening);
+        json_write_line(out, self->opening);
     self->opening = NULL;
 
     resource_list all = self->resource ? (resource_list){0} : catalog_list(self->catalog);

@@ -1,4 +1,4 @@
-#include "json/internal.h"
+#include "utf8.h"
 
 uint32_t utf8_read(const char **at, const char *end) {
     static const uint32_t least_by_length[] = {0, 0, 0x80, 0x800, 0x10000};
