@@ -53,9 +53,10 @@ test-threads:
 	cmake --build build/tsan --target thread_tests
 	$(CTEST) --test-dir build/tsan --label-regex threads
 
+# One more process than cores, since many of these tests mostly wait.
 test-outside: asan
 	tools/setup outside package
-	$(FIXED_ADDRESSES) $(PYTHON) -m pytest -q --numprocesses $(JOBS) --dist worksteal $(FLAGS)
+	$(FIXED_ADDRESSES) $(PYTHON) -m pytest -q --numprocesses $$(($(JOBS) + 1)) --dist worksteal $(FLAGS)
 
 soak: all
 	tools/setup outside
