@@ -101,7 +101,7 @@ def test_unknown_fields_draw_a_warning_or_a_refusal(namespace, library):
     assert library.last["warnings"] == ['unknown field "dota"']
 
 
-def test_subresources_and_graceful_deletion(namespace, library):
+def test_subresources_and_graceful_deletion(cluster, namespace, library):
     key = f"{namespace}/a"
     pod = library.create("pods", object=named(namespace, "a") | POD)
     pod["status"]["message"] = "hello"
@@ -110,6 +110,9 @@ def test_subresources_and_graceful_deletion(namespace, library):
     library.create("pods", object=binding | {"target": {"name": "n"}}, subresource="binding")
     assert writes(library) == [("stored", key)]
 
+    # kube-apiserver gives no grace to a pod that its cache still shows without a node.
+    path = f"/api/v1/namespaces/{namespace}/pods/a"
+    wait_until(lambda: "nodeName" in cluster.api.request("GET", f"{path}?resourceVersion=0").text)
     assert library.delete("pods", key=key, grace=7)["metadata"]["deletionGracePeriodSeconds"] == 7
     assert writes(library) == [("stored", key)]
     library.delete("pods", key=key, grace=GRACE_NONE)
