@@ -8,13 +8,13 @@
 #include "auth/signer.h"
 #include "file.h"
 #include "log.h"
+#include "net/http_status.h"
 #include "units.h"
 
 enum {
     ETCD_PATIENCE_MS = 5000,
     LARGEST_FLAGS_FILE = 64 * 1024,
     MOST_FLAGS = 64,
-    NOT_FOUND = 404,
 };
 
 typedef struct given_flags {
@@ -114,7 +114,7 @@ static lw_error *find_store(server_options *server, arena *arena, const char *et
     lw_error *err = ask_for_folder(&answer, arena, foreign_first_item(arena, etcd_servers));
     server->data_folder = arena_string(arena, lw_object_string(answer, "/folder", NULL));
     lw_object_unref(answer);
-    if (lw_error_code(err) == NOT_FOUND) { /* a real etcd */
+    if (lw_error_code(err) == HTTP_NOT_FOUND) { /* a real etcd */
         lw_error_free(err);
         server->etcd.urls = etcd_servers;
         err = etcd_check_options(&server->etcd);

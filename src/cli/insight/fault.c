@@ -5,6 +5,7 @@
 #include "../terminal.h"
 #include "clock.h"
 #include "insight_client.h"
+#include "net/http_status.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,7 +14,6 @@
 
 enum {
     NOT_GIVEN = -1,
-    BAD_REQUEST = 400,
 };
 
 typedef struct fault_command {
@@ -207,8 +207,8 @@ int command_fault(int argc, char **argv) {
     int status = parse_arguments(&self, argc, argv);
     if (status == FLAGS_PARSED) {
         lw_error *err = foreground_run(run, &self);
-        status =
-            lw_error_code(err) == BAD_REQUEST ? usage_status_of("fault", err) : exit_status_of(err);
+        status = lw_error_code(err) == HTTP_BAD_REQUEST ? usage_status_of("fault", err)
+                                                        : exit_status_of(err);
     }
     buffer_free(&self.output);
     arena_free(&self.arena);

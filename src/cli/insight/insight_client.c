@@ -1,10 +1,9 @@
 #include "insight_client.h"
 
+#include "net/http_status.h"
 #include "rest/route.h"
 
 enum {
-    FORBIDDEN = 403,
-    NOT_FOUND = 404,
     LONGEST_AGENT = 60,
 };
 
@@ -29,7 +28,7 @@ static bool is_foreign(lw_context *ctx, lw_client *client) {
     json *version = NULL;
     lw_error *err = request_call(&version, &scratch, ctx, client,
                                  (request){"GET", "/version", JSON_MEDIA_TYPE});
-    bool is_other = err ? lw_error_code(err) == NOT_FOUND
+    bool is_other = err ? lw_error_code(err) == HTTP_NOT_FOUND
                         : !strstr(json_text_at(version, "gitVersion"), "+listwatch");
     lw_error_free(err);
     arena_free(&scratch);
@@ -54,7 +53,7 @@ lw_error *insight_open(stream *out, lw_context *ctx, lw_client *client, const ch
     buffer_free(&path);
 
     int code = lw_error_code(err);
-    if ((code != FORBIDDEN && code != NOT_FOUND) || !is_foreign(ctx, client))
+    if ((code != HTTP_FORBIDDEN && code != HTTP_NOT_FOUND) || !is_foreign(ctx, client))
         return err;
     lw_error_free(err);
     return lw_error_new(LW_ERROR_BAD_INPUT,

@@ -36,7 +36,8 @@ typedef struct watch {
 /* What the server refuses from the start, it would refuse for ever. */
 static bool is_hopeless(const lw_error *err) {
     int code = lw_error_code(err);
-    return (code >= 400 && code < 500 && code != 408 && code != 410 && code != 429) ||
+    return (http_is_client_error(code) && code != HTTP_REQUEST_TIMEOUT && code != HTTP_GONE &&
+            code != HTTP_TOO_MANY_REQUESTS) ||
            lw_error_is(err, LW_ERROR_BAD_INPUT);
 }
 

@@ -19,7 +19,6 @@
 
 enum {
     DATA_DIR_MODE = 0700,
-    NOT_FOUND = 404,
     MOST_ANSWER_BYTES = 128 << 20,
     PIECE_BYTES = 256 << 10,
 };
@@ -75,7 +74,7 @@ static lw_error *check_server(lw_client *client) {
     arena arena = {0};
     json *status = NULL;
     lw_error *err = ask_server(&status, &arena, client, "status", "", (bytes){0});
-    bool is_foreign = err ? lw_error_code(err) == NOT_FOUND : !json_has(status, "revision");
+    bool is_foreign = err ? lw_error_code(err) == HTTP_NOT_FOUND : !json_has(status, "revision");
     arena_free(&arena);
     if (!is_foreign)
         return err;

@@ -2,17 +2,13 @@
 
 #include "assets.h"
 #include "base64.h"
+#include "net/http_status.h"
 
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
 #include <stdio.h>
 
 enum {
-    OK = 200,
-    BAD_REQUEST = 400,
-    FORBIDDEN = 403,
-    NOT_FOUND = 404,
-    METHOD_NOT_ALLOWED = 405,
     DEFAULT_PORT = 80,
 };
 
@@ -87,10 +83,10 @@ static page_answer find_asset(bytes name) {
         for (size_t i = 0; i < COUNT_OF(media_types); i++) {
             if (text_ends_with(asset->name, media_types[i].suffix))
                 return (page_answer){
-                    OK, media_types[i].type, {(const char *)asset->data, asset->length}};
+                    HTTP_OK, media_types[i].type, {(const char *)asset->data, asset->length}};
         }
     }
-    return refusal(NOT_FOUND, "There is no such file.\n");
+    return refusal(HTTP_NOT_FOUND, "There is no such file.\n");
 }
 
 /* From LINE/EDITION. */
@@ -106,21 +102,22 @@ static bool parse_cursor(ui_cursor *out, const char *text) {
 
 static page_answer decide(buffer *body, const ui_site *self, const http1_head *request) {
     if (!is_own_host(self, http_find_header(request->headers, request->header_count, "host")))
-        return refusal(FORBIDDEN, "The Host must be 127.0.0.1 or localhost, with this port.\n");
+        return refusal(HTTP_FORBIDDEN,
+                       "The Host must be 127.0.0.1 or localhost, with this port.\n");
     const char *path = after_token(self, request->target);
     if (!path)
-        return refusal(FORBIDDEN, "The token is missing or wrong. Open the whole URL that "
-                                  "`listwatch ui` printed.\n");
+        return refusal(HTTP_FORBIDDEN, "The token is missing or wrong. Open the whole URL that "
+                                       "`listwatch ui` printed.\n");
     if (!text_is_one_of(request->method, TEXT_LIST("GET", "HEAD")))
-        return refusal(METHOD_NOT_ALLOWED, "This page only reads.\n");
+        return refusal(HTTP_METHOD_NOT_ALLOWED, "This page only reads.\n");
     if (!text_starts_with(path, "feed/"))
         return find_asset((bytes){path, strcspn(path, "?")});
 
     ui_cursor cursor;
     if (!parse_cursor(&cursor, path + strlen("feed/")))
-        return refusal(BAD_REQUEST, "The path must end with feed/LINE/EDITION.\n");
+        return refusal(HTTP_BAD_REQUEST, "The path must end with feed/LINE/EDITION.\n");
     ui_feed_read(body, self->feed, cursor);
-    return (page_answer){OK, "application/json", buffer_bytes(body)};
+    return (page_answer){HTTP_OK, "application/json", buffer_bytes(body)};
 }
 
 static void write_head(buffer *out, page_answer answer, bool keeps_alive) {

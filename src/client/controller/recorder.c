@@ -117,7 +117,8 @@ static lw_error *send_event(const lw_recorder *self, series *sending, occurrence
 
 static bool is_worth_retrying(const lw_error *err) {
     int code = lw_error_code(err);
-    return err && (code == 0 || code == 409 || code == 429 || code >= 500);
+    return err && (code == 0 || code == HTTP_CONFLICT || code == HTTP_TOO_MANY_REQUESTS ||
+                   code >= HTTP_INTERNAL_ERROR);
 }
 
 static void send_series(lw_recorder *self, const char *signature) {

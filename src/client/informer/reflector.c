@@ -210,7 +210,8 @@ static lw_error *begin_list(reflector *self, state purpose) {
 /* Whether watching again from the same version would only fail again. */
 static bool needs_new_list(const lw_error *err) {
     int code = lw_error_code(err);
-    return code == 410 || code == 400 || code == 422 || lw_error_is(err, LW_ERROR_BAD_INPUT) ||
+    return code == HTTP_GONE || code == HTTP_BAD_REQUEST || code == HTTP_UNPROCESSABLE ||
+           lw_error_is(err, LW_ERROR_BAD_INPUT) ||
            lw_error_has_cause(err, LW_CAUSE_RESOURCE_VERSION_TOO_LARGE);
 }
 
@@ -259,7 +260,7 @@ static state follow(reflector *self) {
         return has_moved ? WATCHING : CHECKING;
 
     /* Neither a quiet resource nor a compaction is anybody's fault. */
-    if (was_silent || lw_error_code(err) == 410) {
+    if (was_silent || lw_error_code(err) == HTTP_GONE) {
         lw_error_free(err);
         err = NULL;
     }
@@ -269,9 +270,9 @@ static state follow(reflector *self) {
 static state run_streaming(reflector *self) {
     lw_error *err = begin_list(self, STREAMING);
     int code = lw_error_code(err);
-    if (code == 429 || (err && code == 0))
+    if (code == HTTP_TOO_MANY_REQUESTS || (err && code == 0))
         return back_off(self, lw_error_wrap(err, "list"), STREAMING);
-    self->refuses_streaming = code == 400 || code == 422;
+    self->refuses_streaming = code == HTTP_BAD_REQUEST || code == HTTP_UNPROCESSABLE;
 
     if (!err)
         err = read_list(self, STREAMING_SILENCE_MS);
@@ -292,7 +293,7 @@ static state run_paging(reflector *self) {
         return WATCHING;
     }
     /* Pages that take longer than the server keeps its history would never get to the end. */
-    self->needs_one_page |= lw_error_code(err) == 410;
+    self->needs_one_page |= lw_error_code(err) == HTTP_GONE;
     return back_off(self, lw_error_wrap(err, "list"), PAGING);
 }
 
@@ -300,9 +301,9 @@ static state run_watching(reflector *self) {
     lw_error *err = open_stream(self, WATCHING);
     if (!err)
         return follow(self);
-    state next = needs_new_list(err)         ? listing(self)
-                 : lw_error_code(err) == 429 ? WATCHING
-                                             : CHECKING;
+    state next = needs_new_list(err)                            ? listing(self)
+                 : lw_error_code(err) == HTTP_TOO_MANY_REQUESTS ? WATCHING
+                                                                : CHECKING;
     return back_off(self, lw_error_wrap(err, "watch"), next);
 }
 
@@ -317,7 +318,7 @@ static state run_checking(reflector *self) {
 
     /* A client may be allowed to watch and not to list. */
     int code = lw_error_code(err);
-    if (err && code != 403 && code != 405)
+    if (err && code != HTTP_FORBIDDEN && code != HTTP_METHOD_NOT_ALLOWED)
         return back_off(self, lw_error_wrap(err, "resume"), CHECKING);
     lw_error_free(err);
 

@@ -15,10 +15,6 @@
 #define AGGREGATED_MEDIA_TYPES                                                                     \
     JSON_MEDIA_TYPE ";g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," JSON_MEDIA_TYPE
 
-enum {
-    NOT_FOUND = 404
-};
-
 typedef struct search {
     lw_context *ctx;
     lw_client *client;
@@ -90,7 +86,7 @@ static lw_error *add_version(search *self, const char *api_version) {
         if (!strchr(json_text_at(resource, "name"), '/'))
             json_append(self->catalog, resource);
     }
-    if (lw_error_code(err) != NOT_FOUND)
+    if (lw_error_code(err) != HTTP_NOT_FOUND)
         return err;
     lw_error_free(err);
     return NULL;

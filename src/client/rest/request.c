@@ -21,10 +21,6 @@ enum {
     LONGEST_PAUSE_MS = 16 * FIRST_PAUSE_MS,
     LONGEST_RETRY_AFTER_MS = 60 * 1000,
     NO_RETRY = -1,
-
-    UNAUTHORIZED = 401,
-    TOO_MANY_REQUESTS = 429,
-    FIRST_SERVER_ERROR = 500,
 };
 
 typedef struct attempt {
@@ -134,7 +130,7 @@ static lw_error *try_once(lw_response *out, attempt *attempt, lw_context *ctx, l
 
     response_report_warnings(out);
     attempt->has_retry_after = lw_response_header(out, "retry-after") != NULL;
-    if (lw_response_code(out) / 100 != 2)
+    if (!http_is_success(lw_response_code(out)))
         return response_failure(out, ctx);
     return request->reads_whole ? response_fill_all(out, ctx, SIZE_MAX) : NULL;
 }
@@ -151,7 +147,7 @@ static bool have_credentials_changed(lw_context *ctx, lw_client *client, credent
 }
 
 static bool suggests_stale_credentials(const lw_error *err, const attempt *attempt) {
-    return lw_error_code(err) == UNAUTHORIZED ||
+    return lw_error_code(err) == HTTP_UNAUTHORIZED ||
            (lw_error_is(err, LW_ERROR_CONNECTION) && attempt->progress == EXCHANGE_UNSENT);
 }
 
@@ -169,8 +165,8 @@ static int64_t pause_before_retry(const lw_error *err, const attempt *attempt, b
     }
 
     /* A version from the future calls for a different request, not for patience. */
-    bool is_safe = code == TOO_MANY_REQUESTS ||
-                   (code >= FIRST_SERVER_ERROR && !is_write &&
+    bool is_safe = code == HTTP_TOO_MANY_REQUESTS ||
+                   (code >= HTTP_INTERNAL_ERROR && !is_write &&
                     !lw_error_has_cause(err, LW_CAUSE_RESOURCE_VERSION_TOO_LARGE));
     int64_t asked = lw_error_retry_after_ms(err);
     if (!is_safe || !attempt->has_retry_after || asked > LONGEST_RETRY_AFTER_MS)
@@ -190,12 +186,12 @@ lw_error *request_send(lw_response *out, lw_context *ctx, lw_client *client,
 
         int code = lw_error_code(err);
         if (request->is_write && attempt.progress == EXCHANGE_SENT &&
-            (code == 0 || code >= FIRST_SERVER_ERROR))
+            (code == 0 || code >= HTTP_INTERNAL_ERROR))
             return error_with_unknown_outcome(err);
 
         int64_t pause = pause_before_retry(err, &attempt, request->is_write, retries);
         if (!has_renewed && suggests_stale_credentials(err, &attempt) &&
-            have_credentials_changed(ctx, client, attempt.stamp, code == UNAUTHORIZED)) {
+            have_credentials_changed(ctx, client, attempt.stamp, code == HTTP_UNAUTHORIZED)) {
             has_renewed = true;
             pause = 0;
         }

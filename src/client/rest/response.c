@@ -110,19 +110,26 @@ static const char *reason_for(int code) {
         int code;
         const char *reason;
     } reasons[] = {
-        {400, LW_ERROR_BAD_REQUEST},    {401, LW_ERROR_UNAUTHORIZED},
-        {403, LW_ERROR_FORBIDDEN},      {404, LW_ERROR_NOT_FOUND},
-        {405, "MethodNotAllowed"},      {406, "NotAcceptable"},
-        {409, LW_ERROR_CONFLICT},       {410, LW_ERROR_EXPIRED},
-        {413, "RequestEntityTooLarge"}, {415, "UnsupportedMediaType"},
-        {422, LW_ERROR_INVALID},        {429, LW_ERROR_TOO_MANY_REQUESTS},
-        {503, "ServiceUnavailable"},    {504, LW_ERROR_TIMEOUT},
+        {HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST},
+        {HTTP_UNAUTHORIZED, LW_ERROR_UNAUTHORIZED},
+        {HTTP_FORBIDDEN, LW_ERROR_FORBIDDEN},
+        {HTTP_NOT_FOUND, LW_ERROR_NOT_FOUND},
+        {HTTP_METHOD_NOT_ALLOWED, "MethodNotAllowed"},
+        {HTTP_NOT_ACCEPTABLE, "NotAcceptable"},
+        {HTTP_CONFLICT, LW_ERROR_CONFLICT},
+        {HTTP_GONE, LW_ERROR_EXPIRED},
+        {HTTP_TOO_LARGE, "RequestEntityTooLarge"},
+        {HTTP_UNSUPPORTED_MEDIA_TYPE, "UnsupportedMediaType"},
+        {HTTP_UNPROCESSABLE, LW_ERROR_INVALID},
+        {HTTP_TOO_MANY_REQUESTS, LW_ERROR_TOO_MANY_REQUESTS},
+        {HTTP_UNAVAILABLE, "ServiceUnavailable"},
+        {HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT},
     };
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         if (reasons[i].code == code)
             return reasons[i].reason;
     }
-    return code >= 500 ? "InternalError" : "Unknown";
+    return code >= HTTP_INTERNAL_ERROR ? "InternalError" : "Unknown";
 }
 
 /* For a body that is no Status, as from a load balancer: its start, on one line. */

@@ -8,7 +8,6 @@
 enum {
     /* An idle watch keeps no larger buffer. */
     MOST_IDLE_CAPACITY = 32 * 1024,
-    FIRST_FAILURE_STATUS = 300,
 };
 
 static void lock(exchange *self) {
@@ -49,7 +48,7 @@ static void unlock_and_call_io_thread(exchange *self) {
 /* A server that accepts a request may begin to answer while it still reads the body. */
 static bool is_answered(const exchange *self) {
     return self->has_head &&
-           (self->body_sent == self->body.length || self->status >= FIRST_FAILURE_STATUS);
+           (self->body_sent == self->body.length || self->status >= HTTP_MULTIPLE_CHOICES);
 }
 
 lw_error *exchange_run(exchange_progress *progress, lw_context *ctx, exchange *self) {

@@ -13,7 +13,6 @@
 enum {
     CONNECTION_WINDOW = 1 << 30,
     PSEUDO_HEADER_COUNT = 4,
-    FIRST_FINAL_STATUS = 200,
     FIRST_HEADER_CAPACITY = 16,
 };
 
@@ -136,7 +135,7 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     exchange *request = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     if (!request || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
         return 0;
-    if (!request->has_head && request->status >= FIRST_FINAL_STATUS)
+    if (!request->has_head && request->status >= HTTP_OK)
         exchange_deliver_head(request);
     if (request->has_head && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
         finish(self, request, NULL, request->body_sent < request->body.length);

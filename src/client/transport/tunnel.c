@@ -82,7 +82,7 @@ static void receive_connect_answer(connection *self, bytes data) {
         return;
     if (err)
         connection_close(self, blame_connection(err));
-    else if (state->parser.head.status / 100 != 2)
+    else if (!http_is_success(state->parser.head.status))
         connection_close(self,
                          proxy_error("it answered with status %d", state->parser.head.status));
     else

@@ -75,7 +75,7 @@ static lw_error *refuse(const http1_parser *self, int status, const char *cause)
 }
 
 static lw_error *malformed(const http1_parser *self, const char *cause) {
-    return refuse(self, 400, cause);
+    return refuse(self, HTTP_BAD_REQUEST, cause);
 }
 
 static void expect_lines(http1_parser *self, enum state state, size_t budget) {
@@ -88,7 +88,7 @@ static lw_error *read_version(http1_parser *self, bytes text) {
         !is_digit(text.data[5]) || text.data[6] != '.' || !is_digit(text.data[7]))
         return malformed(self, "the first line names no HTTP version");
     if (text.data[5] != '1')
-        return refuse(self, 505, "the version is not HTTP/1");
+        return refuse(self, HTTP_VERSION_NOT_SUPPORTED, "the version is not HTTP/1");
     self->head.is_version_1_0 = text.data[7] == '0';
     self->state = HEADER_LINE;
     return NULL;
@@ -122,7 +122,7 @@ static lw_error *read_status_line(http1_parser *self, bytes line) {
 static lw_error *add_header(http1_parser *self, bytes name, bytes value) {
     http1_head *head = &self->head;
     if (head->header_count == HTTP_MOST_HEADERS)
-        return refuse(self, 431, "there are too many headers");
+        return refuse(self, HTTP_HEADERS_TOO_LARGE, "there are too many headers");
     if (head->header_count == self->header_capacity) {
         self->header_capacity = head->headers ? self->header_capacity * 2 : FIRST_HEADER_CAPACITY;
         http_header *headers = arena_alloc(self->arena, self->header_capacity * sizeof *headers);
@@ -170,7 +170,8 @@ static lw_error *note_framing(http1_parser *self, framing *found, const http_hea
         self->head.content_length = length;
     } else if (text_equal(header->name, "transfer-encoding")) {
         if (found->is_chunked || strcasecmp(header->value, "chunked") != 0)
-            return refuse(self, 501, "the only Transfer-Encoding supported is chunked, once");
+            return refuse(self, HTTP_NOT_IMPLEMENTED,
+                          "the only Transfer-Encoding supported is chunked, once");
         found->is_chunked = true;
     } else if (text_equal(header->name, "connection")) {
         found->asks_to_close |= list_has_word(header->value, "close");
@@ -183,8 +184,9 @@ static lw_error *note_framing(http1_parser *self, framing *found, const http_hea
 
 static bool is_response_without_body(const http1_parser *self) {
     int status = self->head.status;
-    return text_equal(self->answered_method, "HEAD") || status == 101 || status == 204 ||
-           status == 304 || (text_equal(self->answered_method, "CONNECT") && status / 100 == 2);
+    return text_equal(self->answered_method, "HEAD") || status == HTTP_SWITCHING_PROTOCOLS ||
+           status == HTTP_NO_CONTENT || status == HTTP_NOT_MODIFIED ||
+           (text_equal(self->answered_method, "CONNECT") && http_is_success(status));
 }
 
 static void expect_body(http1_parser *self, bool is_chunked) {
@@ -204,7 +206,7 @@ static void expect_body(http1_parser *self, bool is_chunked) {
 
 static lw_error *end_head(http1_event *out, http1_parser *self) {
     http1_head *head = &self->head;
-    if (head->status / 100 == 1 && head->status != 101) {
+    if (head->status / 100 == 1 && head->status != HTTP_SWITCHING_PROTOCOLS) {
         *head = (http1_head){.content_length = -1, .headers = head->headers};
         self->state = START_LINE; /* on the same budget, so that interim responses come to an end */
         return NULL;
@@ -282,8 +284,9 @@ static lw_error *gather_line(http1_event *out, http1_parser *self, bytes *input)
     const char *end = memchr(input->data, '\n', input->length);
     bytes line = take(input, end ? (size_t)(end - input->data) + 1 : input->length);
     if (line.length > self->line_budget) {
-        return self->state <= HEADER_LINE ? refuse(self, 431, "the headers are too large")
-                                          : malformed(self, "a line of the body is too long");
+        return self->state <= HEADER_LINE
+                   ? refuse(self, HTTP_HEADERS_TOO_LARGE, "the headers are too large")
+                   : malformed(self, "a line of the body is too long");
     }
     self->line_budget -= line.length;
 

@@ -19,13 +19,6 @@
 /* A document is named by its path, except this one. */
 #define V2_AS_PROTOBUF "v2 as protobuf"
 
-enum {
-    OK = 200,
-    NOT_MODIFIED = 304,
-    NOT_FOUND = 404,
-    NOT_ACCEPTABLE = 406,
-};
-
 typedef struct digest {
     char text[2 * SHA256_DIGEST_LENGTH + 1];
 } digest;
@@ -199,7 +192,7 @@ static void respond(exchange *exchange, const char *media_type, digest hash, buf
     bool is_held = held && strstr(held, tag);
     if (is_held)
         buffer_free(body);
-    exchange_respond(exchange, is_held ? NOT_MODIFIED : OK, media_type, body);
+    exchange_respond(exchange, is_held ? HTTP_NOT_MODIFIED : HTTP_OK, media_type, body);
 }
 
 lw_error *openapi_routes_serve(exchange *exchange, openapi_cache *cache, const char *path,
@@ -208,14 +201,16 @@ lw_error *openapi_routes_serve(exchange *exchange, openapi_cache *cache, const c
     const char *media_type =
         choose_media_type(exchange_arena(exchange), exchange_header(exchange, "accept"), is_v2);
     if (!media_type)
-        return error_with_code(NOT_ACCEPTABLE, "NotAcceptable", "this document is served as %s",
+        return error_with_code(HTTP_NOT_ACCEPTABLE, "NotAcceptable",
+                               "this document is served as %s",
                                is_v2 ? MEDIA_JSON " or " GNOSTIC_MEDIA_TYPE : MEDIA_JSON);
 
     const char *name = text_equal(media_type, GNOSTIC_MEDIA_TYPE) ? V2_AS_PROTOBUF : path;
     digest hash;
     buffer body = {0};
     if (text_equal(path, V2_AS_PROTOBUF) || !fetch(&hash, &body, cache, name, served))
-        return error_with_code(NOT_FOUND, LW_ERROR_NOT_FOUND, "there is no such OpenAPI document");
+        return error_with_code(HTTP_NOT_FOUND, LW_ERROR_NOT_FOUND,
+                               "there is no such OpenAPI document");
     respond(exchange, media_type, hash, &body);
     return NULL;
 }

@@ -5,11 +5,6 @@
 #include "registry/custom/serving.h"
 #include "store/admin.h"
 
-enum {
-    OK = 200,
-    METHOD_NOT_ALLOWED = 405,
-};
-
 static lw_error *make_backup_piece(buffer *out, bool *is_last, void *backup) {
     return store_backup_next(out, is_last, backup);
 }
@@ -40,7 +35,7 @@ lw_error *store_routes_serve(exchange *exchange, registry *registry, const char 
     const char *method = store_admin_method(action);
     if (method && !text_equal(request->method, method)) {
         exchange_add_header(exchange, "allow", method);
-        return error_with_code(METHOD_NOT_ALLOWED, "MethodNotAllowed", "%s takes a %s request",
+        return error_with_code(HTTP_METHOD_NOT_ALLOWED, "MethodNotAllowed", "%s takes a %s request",
                                action, method);
     }
     lw_error *err = store_admin_check(store, action);
@@ -56,6 +51,6 @@ lw_error *store_routes_serve(exchange *exchange, registry *registry, const char 
         return err;
     buffer body = {0};
     json_write_line(&body, answer);
-    exchange_respond(exchange, OK, "application/json", &body);
+    exchange_respond(exchange, HTTP_OK, "application/json", &body);
     return NULL;
 }

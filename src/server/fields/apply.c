@@ -8,18 +8,19 @@ static lw_error *check_configuration(const field_manager *manager, const json *l
     const char *kind = json_text_at(configuration, "kind");
     if (!text_equal(api_version, manager->api_version) ||
         !text_equal(kind, json_text_at(live, "kind")))
-        return error_with_code(400, "BadRequest",
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                "the configuration must have apiVersion \"%s\" and kind \"%s\", "
                                "not \"%.200s\" and \"%.200s\"",
                                manager->api_version, json_text_at(live, "kind"), api_version, kind);
     if (json_is(json_at(configuration, "metadata.managedFields"), JSON_ARRAY))
-        return error_with_code(400, "BadRequest", "metadata.managedFields must be nil");
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                               "metadata.managedFields must be nil");
 
     const char *fault =
         shape_find_fault(configuration->arena, shape_of(manager->schema), configuration);
     if (fault) /* a 500 in the reference too */
-        return error_with_code(500, "", "failed to create typed patch object (%s): %s", kind,
-                               fault);
+        return error_with_code(HTTP_INTERNAL_ERROR, "",
+                               "failed to create typed patch object (%s): %s", kind, fault);
     return NULL;
 }
 
@@ -38,7 +39,8 @@ static bool adopt_unowned(const field_manager *manager, const json *live, owners
 }
 
 static lw_error *keyless_item(void) {
-    return error_with_code(500, "", "a list of the stored object has an item without its keys");
+    return error_with_code(HTTP_INTERNAL_ERROR, "",
+                           "a list of the stored object has an item without its keys");
 }
 
 static lw_error *read_owners(owners *out, const field_manager *manager, const json *entries,

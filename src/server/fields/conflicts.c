@@ -79,9 +79,11 @@ static lw_error *conflict_error(arena *arena, const conflict *conflicts, size_t 
 
     lw_error *err =
         self.count == 1
-            ? error_with_code(409, "Conflict", "Apply failed with 1 conflict: conflict with %s: %s",
-                              self.owner, json_text_at(json_item(self.causes, 0), "field"))
-            : error_with_code(409, "Conflict", "Apply failed with %zu conflicts: %s", self.count,
+            ? error_with_code(HTTP_CONFLICT, LW_ERROR_CONFLICT,
+                              "Apply failed with 1 conflict: conflict with %s: %s", self.owner,
+                              json_text_at(json_item(self.causes, 0), "field"))
+            : error_with_code(HTTP_CONFLICT, LW_ERROR_CONFLICT,
+                              "Apply failed with %zu conflicts: %s", self.count,
                               buffer_text(&self.lines));
     buffer_free(&self.path);
     buffer_free(&self.lines);

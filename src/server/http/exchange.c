@@ -103,7 +103,7 @@ void exchange_detach(exchange *self) {
         return;
     self->is_detached = true;
     if (!self->is_body_complete)
-        exchange_end_body(self, error_with_code(400, LW_ERROR_BAD_REQUEST,
+        exchange_end_body(self, error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                                 "the request ended before its body did"));
     if (self->source)
         loop_at_turn_end(&self->chore);
@@ -139,14 +139,17 @@ void exchange_start(exchange *self, const char *target) {
     const SSL *tls = channel_tls(owner->channel);
     const char *expectation = exchange_header(self, "expect");
     if (!tls) {
-        exchange_refuse(self, 400, "this port speaks HTTPS: use https:// instead of http://");
+        exchange_refuse(self, HTTP_BAD_REQUEST,
+                        "this port speaks HTTPS: use https:// instead of http://");
     } else if (!read_target(self, target)) {
-        exchange_refuse(self, 400, "the request's target is not a path");
+        exchange_refuse(self, HTTP_BAD_REQUEST, "the request's target is not a path");
     } else if (expectation && strcasecmp(expectation, "100-continue") != 0) {
-        exchange_refuse(self, 417, "the only expectation supported is 100-continue");
+        exchange_refuse(self, HTTP_EXPECTATION_FAILED,
+                        "the only expectation supported is 100-continue");
     } else if (shared->running_handlers >= shared->limits.handlers) {
         exchange_add_header(self, "retry-after", "1");
-        exchange_refuse(self, 429, "too many requests are in progress; try again later");
+        exchange_refuse(self, HTTP_TOO_MANY_REQUESTS,
+                        "too many requests are in progress; try again later");
     } else {
         self->expects_invitation = expectation != NULL;
         self->request.peer_address = owner->peer_address;
@@ -200,7 +203,8 @@ static lw_error *await_body(exchange *self, int64_t timeout_ms) {
         bool has_arrived = latch_wait_for(&arrival, timeout_ms);
         self->reader = NULL;
         if (!has_arrived)
-            return error_with_code(408, LW_ERROR_TIMEOUT, "the request's body came too slowly");
+            return error_with_code(HTTP_REQUEST_TIMEOUT, LW_ERROR_TIMEOUT,
+                                   "the request's body came too slowly");
     }
     return error_copy(self->body_failure);
 }
@@ -241,7 +245,7 @@ lw_error *exchange_check_holdings(exchange *self) {
         return NULL;
     set_holding(self, 0); /* at once, or those that arrive with it would be refused too */
     exchange_add_header(self, "retry-after", "1");
-    return error_with_code(429, "TooManyRequests",
+    return error_with_code(HTTP_TOO_MANY_REQUESTS, LW_ERROR_TOO_MANY_REQUESTS,
                            "the bodies of the requests in progress take too much memory (the limit "
                            "is %zu bytes); try again later",
                            most);
@@ -273,7 +277,7 @@ lw_error *exchange_read_whole(bytes *out, exchange *self, size_t most) {
         is_too_long = self->piece.length > most;
     }
     if (is_too_long)
-        return error_with_code(413, "RequestEntityTooLarge",
+        return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
                                "Request entity too large: limit is %zu", most);
     *out = (bytes){buffer_text(&self->piece), self->piece.length};
     return hold_body(self);
@@ -306,7 +310,7 @@ static const char *current_date(worker *self) {
 }
 
 static bool status_has_body(int status) {
-    return status != 204 && status != 304;
+    return status != HTTP_NO_CONTENT && status != HTTP_NOT_MODIFIED;
 }
 
 bool exchange_sends_body(const exchange *self) {

@@ -161,8 +161,8 @@ static void hang_up(connection *self) {
     if (!session->current || !session->has_head)
         connection_finish(self);
     else if (!session->has_request)
-        reject(session,
-               error_with_code(400, LW_ERROR_BAD_REQUEST, "the request ended before its body did"));
+        reject(session, error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                                        "the request ended before its body did"));
 }
 
 static void wind_up(connection *self) {

@@ -4,6 +4,7 @@
 #include "alloc.h"
 #include "http/http2_memory.h"
 #include "log.h"
+#include "net/http_status.h"
 
 #include <nghttp2/nghttp2.h>
 #include <stdio.h>
@@ -139,7 +140,7 @@ static void accept_head(connection *self) {
     arrived->request.header_count = session->headers.count;
     (void)text_to_int64(exchange_header(arrived, "content-length"), &arrived->declared_length);
     if (session->is_head_too_large)
-        exchange_refuse(arrived, 431, "the request's headers are too large");
+        exchange_refuse(arrived, HTTP_HEADERS_TOO_LARGE, "the request's headers are too large");
     else
         exchange_start(arrived, session->target);
 }

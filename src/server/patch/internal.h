@@ -17,7 +17,7 @@ typedef struct strategic_merge {
 } strategic_merge;
 
 /* The reference answers most faults of a strategic merge patch with a 500 that has no reason. */
-#define strategic_fault(...) error_with_code(500, "", __VA_ARGS__)
+#define strategic_fault(...) error_with_code(HTTP_INTERNAL_ERROR, "", __VA_ARGS__)
 
 /* A patch may name one list item many times, at a cost that is not linear. This bounds it. */
 lw_error *strategic_spend(strategic_merge *self, size_t steps);

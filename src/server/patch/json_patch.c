@@ -191,30 +191,30 @@ static problem run(patcher *self, const json *operation) {
 
 static lw_error *check_form(const json *operations) {
     if (!json_is_absent(operations) && operations->type != JSON_ARRAY)
-        return error_with_code(400, "BadRequest", "a JSON patch must be an array, not %s",
-                               json_type_name(operations));
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                               "a JSON patch must be an array, not %s", json_type_name(operations));
     JSON_EACH_ITEM(operation, operations) {
         if (operation->type != JSON_OBJECT && operation->type != JSON_NULL)
-            return error_with_code(400, "BadRequest",
+            return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                    "operation %zu of the JSON patch must be an object, not %s",
                                    operation_index, json_type_name(operation));
         for (const char *const *name = TEXT_LIST("op", "path", "from"); *name; name++) {
             const json *value = json_get(operation, *name);
             if (!json_is_absent(value) && value->type != JSON_STRING)
-                return error_with_code(400, "BadRequest",
+                return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                        "operation %zu of the JSON patch: %s must be a string",
                                        operation_index, *name);
         }
     }
     if (json_count(operations) > MOST_OPERATIONS)
-        return error_with_code(413, "RequestEntityTooLarge",
+        return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
                                "a JSON patch may have %d operations, and this one has %zu",
                                MOST_OPERATIONS, json_count(operations));
     return NULL;
 }
 
 static lw_error *refuse(const patcher *self, const char *message) {
-    return error_with_details(error_with_code(422, "Invalid", "%s", message),
+    return error_with_details(error_with_code(HTTP_UNPROCESSABLE, LW_ERROR_INVALID, "%s", message),
                               json_new_object(self->arena));
 }
 

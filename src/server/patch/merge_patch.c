@@ -38,8 +38,8 @@ static json *merge(json *target, json *patch) {
 
 lw_error *patch_merge(json **object, json *patch) {
     if (!json_is(patch, JSON_OBJECT))
-        return error_with_code(400, "BadRequest", "a merge patch must be an object, not %s",
-                               json_type_name(patch));
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                               "a merge patch must be an object, not %s", json_type_name(patch));
     *object = merge(*object, patch);
     return NULL;
 }

@@ -71,9 +71,9 @@ static lw_error *check_types(const json **first, const list_merge *self, const j
                              const json *patch) {
     *first = json_item(json_count(list) > 0 ? list : patch, 0);
     if (json_is(*first, JSON_ARRAY))
-        return error_with_details(
-            error_with_code(422, "Invalid", "cannot merge %s, a list of lists", self->name),
-            json_new_object(self->arena));
+        return error_with_details(error_with_code(HTTP_UNPROCESSABLE, LW_ERROR_INVALID,
+                                                  "cannot merge %s, a list of lists", self->name),
+                                  json_new_object(self->arena));
     JSON_EACH_ITEM(item, patch) {
         if (item->type != (*first)->type || item->type == JSON_NULL)
             return strategic_fault("cannot merge %s into the list %s", json_type_name(item),

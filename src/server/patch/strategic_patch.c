@@ -15,7 +15,7 @@ lw_error *strategic_spend(strategic_merge *self, size_t steps) {
     self->steps += self->repeats > 0 ? steps : 0;
     if (self->steps <= MOST_STEPS)
         return NULL;
-    return error_with_code(413, "RequestEntityTooLarge",
+    return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
                            "the patch merges into the same list items too many times");
 }
 
@@ -47,8 +47,8 @@ static lw_error *read_list_name(const char **name, const char *key, const char *
     *name = key + strlen(directive);
     if (*(*name)++ == '/')
         return NULL;
-    return error_with_code(400, "BadRequest", "%s must be followed by a slash and a list's name",
-                           directive);
+    return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                           "%s must be followed by a slash and a list's name", directive);
 }
 
 /* Like the reference, this knows the fields of structs only, not the values of maps. */
@@ -88,7 +88,8 @@ static lw_error *retain_keys(strategic_merge *self, json **object, json *patch) 
     if (!keys)
         return NULL;
     if (keys->type != JSON_ARRAY)
-        return error_with_code(400, "BadRequest", RETAIN_KEYS " must be an array of field names");
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                               RETAIN_KEYS " must be an array of field names");
 
     json *retained = json_new_object(self->arena);
     JSON_EACH_ITEM(key, keys) {
@@ -107,7 +108,7 @@ static lw_error *retain_keys(strategic_merge *self, json **object, json *patch) 
     JSON_EACH_MEMBER(member, patch) {
         if (member->value->type != JSON_NULL && !is_list_directive(member->key) &&
             !json_get(retained, member->key))
-            return error_with_code(400, "BadRequest",
+            return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                    "the patch sets \"%.200s\", which " RETAIN_KEYS " leaves out",
                                    member->key);
     }
@@ -241,7 +242,7 @@ lw_error *patch_strategic(json **object, json *patch, const schema *schema) {
     if (json_is_absent(patch))
         return NULL;
     if (patch->type != JSON_OBJECT)
-        return error_with_code(400, "BadRequest",
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                "a strategic merge patch must be an object, not %s",
                                json_type_name(patch));
     strategic_merge self = {.arena = patch->arena};

@@ -4,29 +4,6 @@
 #include "errors.h"
 #include "schema/builtin.h"
 
-typedef enum http_status {
-    HTTP_OK = 200,
-    HTTP_CREATED = 201,
-    HTTP_ACCEPTED = 202,
-    HTTP_NOT_MODIFIED = 304,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_METHOD_NOT_ALLOWED = 405,
-    HTTP_NOT_ACCEPTABLE = 406,
-    HTTP_CONFLICT = 409,
-    HTTP_GONE = 410,
-    HTTP_TOO_LARGE = 413,
-    HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
-    HTTP_UNPROCESSABLE = 422,
-    HTTP_TOO_MANY_REQUESTS = 429,
-    HTTP_INTERNAL_ERROR = 500,
-    HTTP_NOT_IMPLEMENTED = 501,
-    HTTP_UNAVAILABLE = 503,
-    HTTP_GATEWAY_TIMEOUT = 504,
-} http_status;
-
 /* What an error is about. `kind` is usually a plural, such as "pods". */
 typedef struct subject {
     const char *group;

@@ -6,13 +6,6 @@
 #include "net/url.h"
 #include "store/etcd.h"
 
-enum {
-    BAD_REQUEST = 400,
-    NOT_FOUND = 404,
-    CONFLICT = 409,
-    GONE = 410,
-};
-
 typedef struct request {
     arena *arena;
     store *store;
@@ -177,11 +170,11 @@ const char *store_admin_method(const char *action) {
 
 lw_error *store_admin_check(store *store, const char *action) {
     if (store_is_etcd(store) && text_equal(action, "defrag"))
-        return error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                "defrag is for the embedded store; for etcd, use etcdctl defrag");
     /* A server cannot serve while it restores, and so could not be asked to try again. */
     if (store_is_etcd(store) && text_equal(action, "restore"))
-        return error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+        return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                "this server uses etcd, which is not restored through a server: "
                                "use listwatch store restore --etcd");
     return NULL;
@@ -203,16 +196,16 @@ static lw_error *check_parameters(request *self, const admin_action *action) {
 
 static lw_error *with_http_status(lw_error *err) {
     if (lw_error_is(err, LW_ERROR_BAD_INPUT) || lw_error_is(err, STORE_ERROR_FUTURE)) {
-        lw_error *bad = error_with_code(BAD_REQUEST, LW_ERROR_BAD_REQUEST, "%s", err->message);
+        lw_error *bad = error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST, "%s", err->message);
         lw_error_free(err);
         return bad;
     }
     if (lw_error_is(err, LW_ERROR_NOT_FOUND))
-        err->code = NOT_FOUND;
+        err->code = HTTP_NOT_FOUND;
     else if (lw_error_is(err, LW_ERROR_CONFLICT))
-        err->code = CONFLICT;
+        err->code = HTTP_CONFLICT;
     else if (lw_error_is(err, LW_ERROR_EXPIRED))
-        err->code = GONE;
+        err->code = HTTP_GONE;
     return err;
 }
 
@@ -220,7 +213,7 @@ lw_error *store_admin_run(json **out, arena *arena, store *store, const char *ac
                           const char *query, backup_source body) {
     const admin_action *found = find_action(action);
     if (!found)
-        return error_with_code(NOT_FOUND, LW_ERROR_NOT_FOUND, "the store has no action \"%s\"",
+        return error_with_code(HTTP_NOT_FOUND, LW_ERROR_NOT_FOUND, "the store has no action \"%s\"",
                                action);
     request asked = {arena, store, url_parse_query(arena, query), .body = body};
     lw_error *err = check_parameters(&asked, found);

@@ -12,10 +12,6 @@ enum {
     REQUEST_TIMEOUT_MS = 5000,
     PAUSE_AFTER_FAILURE_MS = 100,
     RECENT_VERSION_COUNT = 64,
-
-    NOT_FOUND = 404,
-    CONFLICT = 409,
-    GONE = 410,
 };
 
 typedef struct recording {

@@ -10,7 +10,6 @@
 enum {
     FIRST_CONTACT_MS = 3000,     /* enough for a restart, and soon enough for a wrong address */
     CONTROLLER_DELAY_MS = 12000, /* kube-controller-manager waits five seconds before it begins */
-    TOO_MANY_REQUESTS = 429,
 };
 
 static lw_context *request_context(lw_context *parent) {
@@ -20,7 +19,7 @@ static lw_context *request_context(lw_context *parent) {
 }
 
 static bool is_refusal(const lw_error *err) {
-    return lw_error_code(err) / 100 == 4 && lw_error_code(err) != TOO_MANY_REQUESTS;
+    return http_is_client_error(lw_error_code(err)) && lw_error_code(err) != HTTP_TOO_MANY_REQUESTS;
 }
 
 static lw_error *create(const verify_plan *plan, lw_client *client) {

@@ -174,7 +174,7 @@ static bool follow_chain(actor *actor) {
     while (goes_on && !should_stop(&self)) {
         err = follow_request(&self);
         requests_left -= !self.is_steady;
-        goes_on = requests_left > 0 && self.position && lw_error_code(err) != GONE;
+        goes_on = requests_left > 0 && self.position && lw_error_code(err) != HTTP_GONE;
         actor_shrug(actor, err);
     }
     alloc_free(self.initial.items.items);

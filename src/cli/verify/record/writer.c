@@ -8,10 +8,6 @@
 
 #define TIME_WITH_A_SERVER_US (8 * MICROSECONDS_PER_SECOND)
 
-enum {
-    REQUEST_TIMEOUT = 408
-};
-
 static lw_error *read_answer(object_state *out, const lw_object *answer, int key) {
     lw_error *err = configmap_read(out, answer);
     if (!err && out->key != key)
@@ -93,7 +89,7 @@ static lw_error *perform(actor *self, observed_write *write) {
     write->call.began = actor_now(self);
     lw_error *err = send_write(&answer, self, write, number);
     write->call.ended = actor_now(self);
-    if (err && !lw_error_outcome_is_unknown(err) && lw_error_code(err) != REQUEST_TIMEOUT)
+    if (err && !lw_error_outcome_is_unknown(err) && lw_error_code(err) != HTTP_REQUEST_TIMEOUT)
         write->outcome = OUTCOME_REFUSED;
     if (answer)
         err = read_answer(&write->result, answer, write->key);
@@ -148,7 +144,7 @@ static lw_error *write_once(actor *self, int server, object_state *known) {
     err = perform(self, &write);
     if (!err)
         *known = write.verb == VERB_DELETE ? (object_state){.key = write.key} : write.result;
-    if (lw_error_code(err) != CONFLICT && lw_error_code(err) != NOT_FOUND)
+    if (lw_error_code(err) != HTTP_CONFLICT && lw_error_code(err) != HTTP_NOT_FOUND)
         return err;
     lw_error_free(err);
     return NULL;

@@ -15,10 +15,6 @@ enum {
     LAST_RETRY_MS = 5000,
     RETRY_PAUSE_MS = 20,
     RETRY_AFTER_SECONDS = 1,
-
-    TOO_LARGE = 413,
-    UNAVAILABLE = 503,
-    GATEWAY_TIMEOUT = 504,
 };
 
 typedef struct attempt {
@@ -64,7 +60,7 @@ static void run_attempt(attempt *self) {
 lw_error *etcd_unavailable_error(const char *cause) {
     arena scratch = {0};
     lw_error *err = error_with_details(
-        error_with_code(UNAVAILABLE, ETCD_ERROR_UNAVAILABLE, "etcd is unavailable: %s", cause),
+        error_with_code(HTTP_UNAVAILABLE, ETCD_ERROR_UNAVAILABLE, "etcd is unavailable: %s", cause),
         json_build(&scratch, "{retryAfterSeconds: %d}", RETRY_AFTER_SECONDS));
     arena_free(&scratch);
     return err;
@@ -110,7 +106,7 @@ static bool may_have_written(const grpc_call *call) {
 /* It has no Retry-After, at which client-go would send the write again by itself. */
 static lw_error *unknown_outcome_error(const grpc_call *call) {
     lw_error *err = is_passing(call)
-                        ? error_with_code(GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT, "%s", call->cause)
+                        ? error_with_code(HTTP_GATEWAY_TIMEOUT, LW_ERROR_TIMEOUT, "%s", call->cause)
                         : lw_error_new(LW_ERROR_SYSTEM, "%s", call->cause);
     return error_with_unknown_outcome(
         lw_error_wrap(err, "etcd may or may not have applied the write"));
@@ -122,13 +118,13 @@ static lw_error *explain(const grpc_call *call) {
     if (is_passing(call))
         return etcd_unavailable_error(call->cause);
     if (is_too_large(call))
-        return error_with_code(TOO_LARGE, "RequestEntityTooLarge",
+        return error_with_code(HTTP_TOO_LARGE, "RequestEntityTooLarge",
                                "a request of %zu bytes is too large for etcd, whose limit is its "
                                "--max-request-bytes (1.5 MiB by default)",
                                call->request.length);
     if (strstr(call->cause, "too many operations"))
         return error_with_code(
-            TOO_LARGE, "RequestEntityTooLarge",
+            HTTP_TOO_LARGE, "RequestEntityTooLarge",
             "the write depends on more keys, such as one for each new node port, "
             "than etcd's --max-txn-ops allows (128 by default)");
     if (etcd_denies_access(call) && text_equal(call->method, ETCD_COMPACT))

@@ -5,7 +5,6 @@
 #include "store/etcd/internal.h"
 
 enum {
-    UNAVAILABLE = 503,
     NO_KEYS_REVISION = -1,
 };
 
@@ -46,7 +45,7 @@ lw_error *epoch_learn(etcd_epoch *out, etcd_store *self) {
     pthread_mutex_unlock(&self->lock);
     if (!out->is_unfinished)
         return NULL;
-    return error_with_code(UNAVAILABLE, "RestoreUnfinished",
+    return error_with_code(HTTP_UNAVAILABLE, "RestoreUnfinished",
                            "a restore into etcd has not finished; if it was interrupted, run "
                            "listwatch store restore again");
 }

@@ -14,7 +14,6 @@ enum {
     BATCH_BYTES = 64 << 10,
     MOST_KEYS_NAMED = 20,
     LEASE_STEP_SECONDS = 60,
-    TOO_LARGE = 413,
 };
 
 typedef struct restoration {
@@ -74,7 +73,7 @@ static lw_error *check_size(restoration *self, const etcd_swap *put, int64_t exp
     lw_error *err = lw_error_ignore(etcd_run_swap(NULL, self->store, &trial), LW_ERROR_CONFLICT);
     if (!err)
         self->largest_fitting = size;
-    if (!err || lw_error_code(err) != TOO_LARGE)
+    if (!err || lw_error_code(err) != HTTP_TOO_LARGE)
         return err;
     lw_error_free(err);
     if (self->too_large_count++ < MOST_KEYS_NAMED)
