@@ -23,6 +23,8 @@ typedef struct lw_client_options {
     const char *kubeconfig_text;
     /* By default, the kubeconfig's current-context. */
     const char *context;
+    /* A URL in place of the cluster's own, to reach one replica. The credentials stay. */
+    const char *server;
 
     /* By default, the program's name and the library's version. What precedes the first slash is
      * the default field manager. */
@@ -47,9 +49,6 @@ typedef struct lw_client_options {
     /* Gets each warning of the server, on the thread whose request drew it. */
     void (*on_warning)(const char *text, void *argument);
     void *argument;
-
-    /* A URL in place of the cluster's own, to reach one replica. The credentials stay. */
-    const char *server;
 } lw_client_options;
 
 /* Reads the configuration. It connects when first used. */

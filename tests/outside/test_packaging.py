@@ -10,7 +10,7 @@ import pytest
 from harness import program, run
 from harness.peers import ROOT
 
-EXPORTS = Path(__file__).with_name("exported_symbols.txt")
+PUBLIC_API = Path(__file__).with_name("public_api.txt")
 BUILD_PATIENCE = 170
 
 # It defines names that the library also has inside, and is valid as both C and C++.
@@ -73,8 +73,7 @@ def build_with_cmake(folder, lines, *options):
 
 
 def test_only_the_listed_names_are_exported(library_folder):
-    listed = EXPORTS.read_text().split()
-    assert all(name.startswith("lw_") for name in listed)
+    listed = sorted(re.findall(r"^(?!typedef).*?(lw_\w+)\(", PUBLIC_API.read_text(), re.MULTILINE))
     assert global_symbols("--dynamic", library_folder / "liblistwatch.so") == listed
     assert global_symbols(library_folder / "liblistwatch.a") == listed
 
