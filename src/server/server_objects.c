@@ -2,6 +2,7 @@
 #include "clock.h"
 #include "file.h"
 #include "log.h"
+#include "registry/kinds/kinds.h"
 #include "server_internal.h"
 #include "store/embedded.h"
 
@@ -18,6 +19,7 @@ lw_error *server_open_store(server *self) {
         etcd_options etcd = options->etcd;
         etcd.prefix = etcd.prefix ? etcd.prefix : ETCD_DEFAULT_PREFIX;
         etcd.history_age_ms = options->history_age_ms;
+        etcd.set_defaults = builtin_set_defaults;
         return etcd_open(&self->store, &etcd);
     }
     /* Clients that keep their credentials come back with the last run's revisions. Were those used

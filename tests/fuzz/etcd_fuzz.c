@@ -2,7 +2,6 @@
  * A value is passed on as it is, refused by its key, or made JSON of the kind that its key is for.
  * Every answer can be read as any other. A watch gives whole revisions in order, however its stream
  * is cut into pieces. */
-#include "registry/kinds/kinds.h"
 #include "schema/builtin.h"
 #include "schema/protobuf.h"
 #include "store/etcd/follower.h"
@@ -13,13 +12,7 @@ enum {
     LARGEST_PIECE = 200
 };
 
-/* Stand-ins for the registry and the connection. */
-
-const kind_rules *rules_of_builtin(const api_resource *api) {
-    static const kind_rules none;
-    (void)api;
-    return &none;
-}
+/* Stand-ins for the connection. */
 
 void grpc_start(grpc_connection *self, grpc_call *call) {
     (void)self;
@@ -84,7 +77,7 @@ static void check_value(arena *scratch, bytes stored) {
     const api_resource *api = choose_resource(scratch, stored);
     const char *key = arena_printf(scratch, "%sa", api->key_prefix);
     bytes value = {0};
-    lw_error *err = etcd_value_decode(&value, scratch, key, stored);
+    lw_error *err = etcd_value_decode(&value, scratch, key, stored, NULL);
     REQUIRE(!err || strstr(lw_error_message(err), key));
     if (!succeeded(err))
         return;

@@ -6,6 +6,7 @@
 #include "file.h"
 #include "log.h"
 #include "progress.h"
+#include "registry/kinds/kinds.h"
 #include "server.h"
 #include "store/admin.h"
 
@@ -152,6 +153,7 @@ static lw_error *open_etcd(store_target *self, etcd_options options) {
     log_configure(LOG_LEVEL_WARN, LOG_FORMAT_TEXT); /* it tells of what a backup leaves out */
     if (!options.prefix)
         options.prefix = ETCD_DEFAULT_PREFIX;
+    options.set_defaults = builtin_set_defaults;
     return etcd_open(&self->store, &options);
 }
 

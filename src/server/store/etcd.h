@@ -7,10 +7,14 @@
  * etcd does not record who changed a key or when, so every origin is empty. */
 #pragma once
 
+#include "schema/builtin.h"
 #include "store/backup_file.h"
 
 #define ETCD_ERROR_UNAVAILABLE "ServiceUnavailable" /* the 503 */
 #define ETCD_DEFAULT_PREFIX "/registry"
+
+/* Fills in the defaults of an object of kube-apiserver's making, on any thread. */
+typedef void etcd_defaulter(const api_resource *api, json *object);
 
 /* The strings must outlive the store. */
 typedef struct etcd_options {
@@ -25,6 +29,9 @@ typedef struct etcd_options {
     const char *prefix;
 
     int64_t history_age_ms; /* 0: compaction is left to others */
+
+    /* kube-apiserver defaults what it reads, and so stores some objects without. May be NULL. */
+    etcd_defaulter *set_defaults;
 } etcd_options;
 
 /* Finds what is wrong with the options themselves. It reads no file. */

@@ -86,3 +86,9 @@ const kind_rules *rules_of_builtin(const api_resource *api) {
     }
     return &usual_rules;
 }
+
+void builtin_set_defaults(const api_resource *api, json *object) {
+    const kind_rules *rules = rules_of_builtin(api);
+    if (rules->set_defaults)
+        rules->set_defaults(object);
+}

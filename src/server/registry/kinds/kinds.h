@@ -6,6 +6,8 @@
 /* Never NULL: a kind that has no rules of its own gets the usual ones. */
 const kind_rules *rules_of_builtin(const api_resource *api);
 
+void builtin_set_defaults(const api_resource *api, json *object);
+
 #define ALL_BUT_STATUS                                                                             \
     "spec", "metadata.labels", "metadata.annotations", "metadata.finalizers",                      \
         "metadata.ownerReferences"

@@ -66,7 +66,8 @@ static lw_error *append_pair(buffer *out, etcd_backup *self, const etcd_pair *pa
     stored_record record = {0};
     const char *key = etcd_key_inward(self->store, &scratch, pair->key);
     bool is_wanted = key && !etcd_is_rivals_lease(key);
-    lw_error *err = is_wanted ? etcd_entry_of(&record.entry, &scratch, key, pair) : NULL;
+    lw_error *err =
+        is_wanted ? etcd_entry_of(&record.entry, self->store, &scratch, key, pair) : NULL;
     if (is_wanted && !err && pair->lease)
         err = find_expiry(&record.expires_us, self, &scratch, pair->lease);
     record.entry.revision += self->epoch.offset;

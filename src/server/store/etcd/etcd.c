@@ -64,6 +64,7 @@ lw_error *etcd_open(store **out, const etcd_options *options) {
 
     etcd_store *self = ALLOC(etcd_store);
     self->base.operations = &operations;
+    self->set_defaults = options->set_defaults;
     pthread_mutex_init(&self->lock, NULL);
     list_init(&self->revision_askers);
     list_init(&self->excerpts);

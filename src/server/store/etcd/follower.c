@@ -81,7 +81,7 @@ static lw_error *translate(store_event *out, const follower *self, arena *arena,
     if (event->is_deletion)
         out->entry = (store_entry){key, .revision = event->pair.revision, .origin = {0, "", ""}};
     else
-        err = etcd_entry_of(&out->entry, arena, key, &event->pair);
+        err = etcd_entry_of(&out->entry, self->store, arena, key, &event->pair);
     bool is_creation = !event->is_deletion && event->pair.create_revision == event->pair.revision;
     if (err || is_creation || !self->wants_previous)
         return err;
@@ -89,7 +89,7 @@ static lw_error *translate(store_event *out, const follower *self, arena *arena,
     if (!event->previous.revision) /* compaction overtook the event on its way out */
         return store_expired_error(event->pair.revision - 1, event->pair.revision);
     store_entry previous;
-    err = etcd_entry_of(&previous, arena, key, &event->previous);
+    err = etcd_entry_of(&previous, self->store, arena, key, &event->previous);
     out->previous = previous.value;
     out->previous_revision = previous.revision;
     return err;

@@ -30,6 +30,7 @@ struct etcd_store {
     const char *root;      /* how the store's keys begin */
     const char *etcd_root; /* what etcd has in place of that */
     const char *epoch_key; /* etcd's */
+    etcd_defaulter *set_defaults;
     atomic_bool has_seen_rival;
 
     _Atomic int64_t compacted_revision;
@@ -75,7 +76,8 @@ void etcd_key_bounds(etcd_range *out, const etcd_store *self, arena *arena, cons
                      const char *after);
 
 /* The store's entry for a pair. Its value may still lie in the pair's message. */
-lw_error *etcd_entry_of(store_entry *out, arena *arena, const char *key, const etcd_pair *pair);
+lw_error *etcd_entry_of(store_entry *out, const etcd_store *self, arena *arena, const char *key,
+                        const etcd_pair *pair);
 
 /* read.c */
 

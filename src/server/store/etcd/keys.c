@@ -59,7 +59,8 @@ void etcd_key_bounds(etcd_range *out, const etcd_store *self, arena *arena, cons
     }
 }
 
-lw_error *etcd_entry_of(store_entry *out, arena *arena, const char *key, const etcd_pair *pair) {
+lw_error *etcd_entry_of(store_entry *out, const etcd_store *self, arena *arena, const char *key,
+                        const etcd_pair *pair) {
     *out = (store_entry){key, .revision = pair->revision, .origin = {.user = "", .manager = ""}};
-    return etcd_value_decode(&out->value, arena, key, pair->value);
+    return etcd_value_decode(&out->value, arena, key, pair->value, self->set_defaults);
 }

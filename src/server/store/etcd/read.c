@@ -108,7 +108,7 @@ static lw_error *fill_page(store_page *out, bytes *last, etcd_store *self, arena
             continue;
         size += pair.key.length + pair.value.length;
         pair.value.data = arena_copy(arena, pair.value.data, pair.value.length);
-        lw_error *err = etcd_entry_of(&out->entries[out->count++], arena, key, &pair);
+        lw_error *err = etcd_entry_of(&out->entries[out->count++], self, arena, key, &pair);
         if (err)
             return err;
     }

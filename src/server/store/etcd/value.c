@@ -6,7 +6,6 @@
 
 #include "errors.h"
 #include "log.h"
-#include "registry/kinds/kinds.h"
 #include "schema/builtin.h"
 #include "schema/protobuf.h"
 #include "store/etcd/beta_definition.h"
@@ -117,7 +116,7 @@ static lw_error *read_json(json **out, const api_resource *api, bytes stored, js
 }
 
 static lw_error *translate(bytes *out, arena *result, const api_resource *api, const char *key,
-                           bytes stored) {
+                           bytes stored, etcd_defaulter *set_defaults) {
     arena scratch = {0};
     json *object = NULL;
     json *unknown = json_new_array(&scratch);
@@ -127,17 +126,16 @@ static lw_error *translate(bytes *out, arena *result, const api_resource *api, c
         warn_of_fields(api, key, unknown);
         json_set_text(object, "apiVersion", api->api_version);
         json_set_text(object, "kind", api->kind);
-        /* kube-apiserver defaults what it reads, and so stores some objects without. */
-        const kind_rules *rules = rules_of_builtin(api);
-        if (rules->set_defaults)
-            rules->set_defaults(object);
+        if (set_defaults)
+            set_defaults(api, object);
         *out = bytes_of(json_to_text(result, object));
     }
     arena_free(&scratch);
     return err;
 }
 
-static lw_error *decode(bytes *out, arena *arena, const char *key, bytes stored) {
+static lw_error *decode(bytes *out, arena *arena, const char *key, bytes stored,
+                        etcd_defaulter *set_defaults) {
     if (begins_with(stored, ENCRYPTED))
         return lw_error_new(LW_ERROR_SYSTEM,
                             "it is encrypted (" ENCRYPTED "), which is not supported: have "
@@ -150,11 +148,12 @@ static lw_error *decode(bytes *out, arena *arena, const char *key, bytes stored)
     bool is_foreign = protobuf_has_envelope(stored) || begins_with(stored, JSON_OF_GO);
     const api_resource *api = is_foreign ? find_resource(key) : NULL;
     *out = stored;
-    return api ? translate(out, arena, api, key, stored) : NULL;
+    return api ? translate(out, arena, api, key, stored, set_defaults) : NULL;
 }
 
-lw_error *etcd_value_decode(bytes *out, arena *arena, const char *key, bytes stored) {
-    lw_error *cause = decode(out, arena, key, stored);
+lw_error *etcd_value_decode(bytes *out, arena *arena, const char *key, bytes stored,
+                            etcd_defaulter *set_defaults) {
+    lw_error *cause = decode(out, arena, key, stored, set_defaults);
     if (!cause)
         return NULL;
     /* Whatever is wrong with it, that is no fault of the request that came upon it. */
