@@ -114,19 +114,44 @@ def _status(code: int) -> bytes:
     return json.dumps(status | {"code": code, "details": details}).encode()
 
 
-class _HttpHandler(http.server.BaseHTTPRequestHandler):
-    server: HttpProxy
+class RelayHandler(http.server.BaseHTTPRequestHandler):
+    """Hands every request to `relay`. Either side may hang up."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def log_message(self, *_: object) -> None:
         pass
 
-    def relay(self) -> None:
-        self.close_connection = True
+    def handle(self) -> None:
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            super().handle()
+
+    def receive(self) -> None:
         self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         path, _, text = self.path.partition("?")
-        query = dict(urllib.parse.parse_qsl(text))
+        self.relay(path, dict(urllib.parse.parse_qsl(text)))
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = receive
+
+    def relay(self, path: str, query: dict[str, str]) -> None:
+        raise NotImplementedError
+
+    def begin(self, code: int, content_type: str, more: Sequence[tuple[str, str]] = ()) -> None:
+        self.send_response(code)
+        for header in (("Content-Type", content_type), ("Transfer-Encoding", "chunked"), *more):
+            self.send_header(*header)
+        self.end_headers()
+
+    def send_chunk(self, data: bytes) -> None:
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+class _HttpHandler(RelayHandler):
+    server: HttpProxy
+
+    def relay(self, path: str, query: dict[str, str]) -> None:
+        self.close_connection = True
         fault = None
         if self.command == self.server.method:
             self.server.queries.append(dict(query))
@@ -140,35 +165,24 @@ class _HttpHandler(http.server.BaseHTTPRequestHandler):
         if "limit" in query:
             query["limit"] = str(min(int(query["limit"]), 3))
 
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            in_stream = "watch" in query and self.server.random.random() < 0.5
-            if fault and fault.isdigit() and not in_stream:
-                self.begin(int(fault), "application/json")
-                self.send_chunk(_status(int(fault)))
-                self.send_chunk(b"")
-            else:
-                self.forward(f"{path}?{urllib.parse.urlencode(query)}", "watch" in query, fault)
+        in_stream = "watch" in query and self.server.random.random() < 0.5
+        if fault and fault.isdigit() and not in_stream:
+            self.begin_last(int(fault), "application/json")
+            self.send_chunk(_status(int(fault)))
+            self.send_chunk(b"")
+        else:
+            self.forward(f"{path}?{urllib.parse.urlencode(query)}", "watch" in query, fault)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
-
-    def begin(self, code: int, content_type: str) -> None:
-        self.send_response(code)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Transfer-Encoding", "chunked")
-        self.send_header("Connection", "close")
-        if code == 429:
-            self.send_header("Retry-After", "1")
-        self.end_headers()
-
-    def send_chunk(self, data: bytes) -> None:
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+    def begin_last(self, code: int, content_type: str) -> None:
+        advice = [("Retry-After", "1")] if code == 429 else []
+        self.begin(code, content_type, [("Connection", "close"), *advice])
 
     def forward(self, path: str, is_watch: bool, fault: str | None) -> None:
         headers = {name: self.headers[name] or "" for name in ("Accept", "Content-Type")}
         with contextlib.closing(self.server.cluster.api.connect()) as connection:
             connection.request(self.command, path, self.body or None, headers)
             answer = connection.getresponse()
-            self.begin(answer.status, answer.headers["Content-Type"])
+            self.begin_last(answer.status, answer.headers["Content-Type"])
             most = self.server.most_bytes if self.command == "GET" else 100
             breaks = fault not in (None, "lag", "ignore")
             allowance = self.server.random.randrange(most) if breaks else 1 << 60

@@ -1,17 +1,13 @@
 """A proxy on loopback that changes what a cluster says, to see whether a checker notices."""
 
-import contextlib
-import http.client
-import http.server
 import json
-import urllib.parse
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from .api import Json
 from .cluster import Cluster
-from .fault_proxy import HttpProxy
+from .fault_proxy import HttpProxy, RelayHandler
 
 
 @dataclass
@@ -59,31 +55,19 @@ class LyingProxy(HttpProxy):
         self.memory: dict[object, Json] = {}
 
 
-class _Handler(http.server.BaseHTTPRequestHandler):
+class _Handler(RelayHandler):
     server: LyingProxy
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
-    def log_message(self, *_: object) -> None:
-        pass
-
-    def handle(self) -> None:
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            super().handle()
-
-    def read_request(self) -> Request:
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        path, _, text = self.path.partition("?")
-        query = dict(urllib.parse.parse_qsl(text))
+    def describe(self, path: str, query: dict[str, str]) -> Request:
         verb = {"POST": "create", "PUT": "update"}.get(self.command, self.command.lower())
         if path.endswith("/configmaps") and verb != "create":
             verb = "watch" if "watch" in query else "list" if verb == "get" else "deletecollection"
-        content = json.loads(body) if body else None
+        content = json.loads(self.body) if self.body else None
         content_type = self.headers["Content-Type"]
         return Request(self.server, verb, self.command, path, query, content, content_type)
 
-    def relay(self) -> None:
-        request = self.read_request()
+    def relay(self, path: str, query: dict[str, str]) -> None:
+        request = self.describe(path, query)
         is_open_to_lies = "/configmaps" in request.path and request.verb != "deletecollection"
         answer = self.server.liar(request) if is_open_to_lies else None
         if answer is None:
@@ -91,13 +75,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         status, pieces = (
             (answer[0], iter([answer[1]])) if isinstance(answer, tuple) else (200, answer)
         )
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
+        self.begin(status, "application/json")
         for piece in pieces:
-            line = json.dumps(piece).encode() + b"\n"
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
-        self.wfile.write(b"0\r\n\r\n")
-
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+            self.send_chunk(json.dumps(piece).encode() + b"\n")
+        self.send_chunk(b"")
