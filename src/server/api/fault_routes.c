@@ -2,7 +2,7 @@
 
 #include "api/insight_routes.h"
 #include "api/reply.h"
-#include "api/watch_fault.h"
+#include "fault/injector.h"
 
 enum {
     LARGEST_FAULT = 16 * 1024
@@ -67,7 +67,7 @@ static lw_error *add_fault(request *self) {
             injector_add(&id, api->injector, &asked, cache_revision(api->registry->options.cache));
     if (err)
         return err;
-    watch_faults_announce(api->roster, id);
+    watches_announce_fault(api->roster, id);
     if (!asked.count && !asked.lifetime_ms)
         injector_end(api->injector, id);
     return reply_faults(self, HTTP_CREATED, id);
@@ -75,7 +75,7 @@ static lw_error *add_fault(request *self) {
 
 static lw_error *end_faults(request *self, int64_t id) {
     if (injector_end(self->api->injector, id))
-        watch_faults_lift(self->api->roster, id);
+        watches_lift_fault(self->api->roster, id);
     return reply_faults(self, HTTP_OK, id);
 }
 

@@ -4,10 +4,15 @@
 
 #include "api/request.h"
 #include "cache/snapshot.h"
+#include "insight/roster.h"
 
 #define PATH_FAULTS "/listwatch/v1/faults"
 
 lw_error *serve_faults(request *self);
+
+/* Both suspend, and tell every open watch. They are in watch.c. */
+void watches_announce_fault(roster *watches, int64_t id);
+void watches_lift_fault(roster *watches, int64_t id);
 
 /* NULL, or the error that a write gets instead of its answer. */
 lw_error *fault_before_commit(const request *self);

@@ -25,6 +25,7 @@ typedef struct watch {
     const api *api;
     list_options options;
     watch_framer framer;
+    roster_entry entry;
     watch_fault fault;
 
     snapshot *initial; /* NULL once all of it has been sent */
@@ -51,14 +52,14 @@ static void drop_initial(watch *self) {
     timer_cancel(&self->stall);
     snapshot_free(self->initial);
     self->initial = NULL;
-    self->fault.entry.is_listing = false;
+    self->entry.is_listing = false;
 }
 
 /* At once, even if the client is not reading, so that it keeps nothing alive in the cache. */
 static void release(watch *self) {
     timer_cancel(&self->alarm);
     drop_initial(self);
-    roster_leave(&self->fault.entry);
+    roster_leave(&self->entry);
     watch_fault_close(&self->fault);
     watcher_close(self->watcher);
     self->watcher = NULL;
@@ -164,7 +165,7 @@ static body_state write_events(buffer *out, watch *self, size_t enough) {
         if (resource_predates(source, record_revision(event.record)))
             return BODY_DONE;
         watch_frame_event(out, &self->framer, &event);
-        roster_note_event(&self->fault.entry, self->api->registry->options.tracer, &event);
+        roster_note_event(&self->entry, self->api->registry->options.tracer, &event);
     }
 
     if (step == WATCH_EXPIRED) {
@@ -272,10 +273,9 @@ lw_error *serve_watch(request *request) {
         resource_unref(self->framer.resource);
         return self->failure;
     }
-    self->fault = (watch_fault){{request_interest(request), self->watcher, self->initial},
-                                self->api->injector,
-                                self->exchange};
-    roster_enter(self->api->roster, &self->fault.entry);
+    self->entry = (roster_entry){request_interest(request), self->watcher, self->initial};
+    self->fault = (watch_fault){self->api->injector, &self->entry, self->exchange};
+    roster_enter(self->api->roster, &self->entry);
     if (self->watcher)
         watch_fault_open(&self->fault);
     set_alarm(self);
@@ -283,4 +283,20 @@ lw_error *serve_watch(request *request) {
     request->status = HTTP_OK;
     exchange_stream(self->exchange, HTTP_OK, watch_frame_media_type(&self->framer), &self->source);
     return NULL;
+}
+
+static void announce_fault(roster_entry *entry, void *id) {
+    watch_fault_meet(&CONTAINER_OF(entry, watch, entry)->fault, *(int64_t *)id);
+}
+
+static void lift_fault(roster_entry *entry, void *id) {
+    watch_fault_lift(&CONTAINER_OF(entry, watch, entry)->fault, *(int64_t *)id);
+}
+
+void watches_announce_fault(roster *watches, int64_t id) {
+    roster_visit(watches, announce_fault, &id);
+}
+
+void watches_lift_fault(roster *watches, int64_t id) {
+    roster_visit(watches, lift_fault, &id);
 }

@@ -20,8 +20,8 @@ static void hold(watch_fault *self, fault_strike strike) {
 }
 
 static fault_type roll(watch_fault *self, fault_moment moment, int64_t added_id) {
-    const fault_occasion occasion = {moment, &self->entry.interest, added_id,
-                                     .has_had_events = self->entry.sent > 0};
+    const fault_occasion occasion = {moment, &self->entry->interest, added_id,
+                                     .has_had_events = self->entry->sent > 0};
     fault_strike strike = injector_roll(self->injector, &occasion);
     if (strike.type == FAULT_DELAY || strike.type == FAULT_SILENCE)
         hold(self, strike);
@@ -47,24 +47,14 @@ void watch_fault_roll(watch_fault *self, const watch_event *event, int64_t newes
     self->rolled_through = is_delayed && newest > revision ? newest : revision;
 }
 
-static void announce(roster_entry *entry, void *id) {
-    watch_fault *self = CONTAINER_OF(entry, watch_fault, entry);
+void watch_fault_meet(watch_fault *self, int64_t id) {
     /* One that has only just opened may have met the fault already. */
-    bool has_met = self->ending || self->held_by == *(int64_t *)id;
-    if (!has_met && roll(self, MOMENT_FAULT_ADDED, *(int64_t *)id))
+    bool has_met = self->ending || self->held_by == id;
+    if (!has_met && roll(self, MOMENT_FAULT_ADDED, id))
         exchange_resume(self->exchange);
 }
 
-static void lift(roster_entry *entry, void *id) {
-    watch_fault *self = CONTAINER_OF(entry, watch_fault, entry);
-    if (self->held_by && (*(int64_t *)id == EVERY_FAULT || *(int64_t *)id == self->held_by))
+void watch_fault_lift(watch_fault *self, int64_t id) {
+    if (self->held_by && (id == EVERY_FAULT || id == self->held_by))
         let_go(&self->hold);
-}
-
-void watch_faults_announce(roster *watches, int64_t id) {
-    roster_visit(watches, announce, &id);
-}
-
-void watch_faults_lift(roster *watches, int64_t id) {
-    roster_visit(watches, lift, &id);
 }

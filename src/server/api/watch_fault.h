@@ -7,8 +7,8 @@
 
 /* Set the first three. */
 typedef struct watch_fault {
-    roster_entry entry; /* by which the routes find it */
-    injector *injector; /* may be NULL */
+    injector *injector;        /* may be NULL */
+    const roster_entry *entry; /* the watch's */
     exchange *exchange;
 
     fault_type ending; /* FAULT_CLOSE or FAULT_EXPIRE, once one has struck */
@@ -30,7 +30,6 @@ static inline bool watch_fault_is_on(const watch_fault *self) {
     return self->ending || self->held_by;
 }
 
-/* Both suspend. A new fault gets its chance at each open watch; one that was ended, or
- * EVERY_FAULT, lets go of those that it holds. */
-void watch_faults_announce(roster *watches, int64_t id);
-void watch_faults_lift(roster *watches, int64_t id);
+/* A new fault gets its chance; one that was ended, or EVERY_FAULT, lets go. */
+void watch_fault_meet(watch_fault *self, int64_t id);
+void watch_fault_lift(watch_fault *self, int64_t id);
