@@ -1,5 +1,7 @@
 #include "cluster.h"
 
+#include "commands.h"
+
 #include <stdio.h>
 
 static lw_client_options chosen = {
@@ -29,6 +31,25 @@ lw_error *cluster_connect(lw_client **out) {
 
 const char *cluster_namespace(const lw_client *client, const char *given) {
     return text_is_empty(given) ? lw_client_namespace(client) : given;
+}
+
+/* A resource may have slashes of its own: v1/pods, apps/v1/deployments. */
+static char *find_name_slash(char *word) {
+    char *slash = strchr(word, '/');
+    return slash && slash == strrchr(word, '/') && !text_starts_with(word, "v1/") ? slash : NULL;
+}
+
+int cluster_parse_object(const char **resource, const char **name, const command_line *line) {
+    *resource = line->word_count > 0 ? line->words[0] : NULL;
+    *name = line->word_count > 1 ? line->words[1] : NULL;
+    char *slash = *resource ? find_name_slash(line->words[0]) : NULL;
+    if (slash && *name)
+        return usage_error(line->command, "\"%s\" has a name already", *resource);
+    if (slash) {
+        *slash = '\0';
+        *name = slash + 1;
+    }
+    return *name && !**name ? usage_error(line->command, "the name is empty") : FLAGS_PARSED;
 }
 
 void cluster_select_name(buffer *out, const char *name) {

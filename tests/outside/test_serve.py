@@ -215,8 +215,9 @@ def test_a_command_has_our_input_and_output():
 
 def test_a_missing_command_is_named(tmp_path):
     answer = serve("--", tmp_path / "absent")
-    assert answer.returncode == 1
+    assert answer.returncode == 127
     assert str(tmp_path / "absent") in answer.stderr
+    assert serve("--", tmp_path).returncode == 126
 
 
 def test_a_signal_reaches_the_command():
@@ -224,6 +225,14 @@ def test_a_signal_reaches_the_command():
     with Process(program(), "serve", "--", "sh", "-c", script) as process:
         wait_until(lambda: process.stdout == "waiting\n")
         assert process.stop() == 9
+
+
+def test_a_command_is_told_to_end_when_the_server_is_killed(tmp_path):
+    script = (
+        "trap 'touch \"$TMPDIR/told\"; exit' TERM; kill -KILL $PPID; while :; do sleep 0.05; done"
+    )
+    assert serve("--", "sh", "-c", script, env={"TMPDIR": tmp_path}).returncode == -signal.SIGKILL
+    wait_until((tmp_path / "told").exists)
 
 
 def test_history_ages_out(start_server):

@@ -4,7 +4,7 @@
 
 #include "../commands.h"
 #include "../flags.h"
-#include "../serve/serve_options.h"
+#include "../serve/control_plane.h"
 #include "errors.h"
 #include "file.h"
 
@@ -102,8 +102,18 @@ static lw_error *make_assets(arena *arena, const char *chosen_folder, const char
     return err;
 }
 
+/* Now, rather than when a suite starts the server and hides its complaint. */
+static lw_error *check_control_plane(const control_plane_options *options) {
+    arena scratch = {0};
+    control_plan unused;
+    lw_error *err = control_plan_make(&unused, &scratch, options);
+    arena_free(&scratch);
+    return err;
+}
+
 int command_envtest(int argc, char **argv) {
-    control_plane_options control = {.controllers = "none"};
+    control_plane_options control = {.controllers = "none",
+                                     .scheduler_name = DEFAULT_SCHEDULER_NAME};
     bool allows_faults = false;
     int64_t chaos_seed = -1;
     const char *chaos_agent = NULL;
@@ -119,7 +129,7 @@ int command_envtest(int argc, char **argv) {
     };
     command_line line = {
         .command = "envtest",
-        .arguments = "[FOLDER]",
+        .arguments = "[DIR]",
         .about = "Make a folder in which `etcd` and `kube-apiserver` are this program, and print "
                  "its path:\n\n  export KUBEBUILDER_ASSETS=$(listwatch envtest)\n\nBy default it "
                  "is under ~/.cache/listwatch.",
@@ -128,7 +138,7 @@ int command_envtest(int argc, char **argv) {
     };
     int status = flags_parse(&line, argc, argv);
     if (status == FLAGS_PARSED)
-        status = usage_status_of("envtest", control_plane_check(&control));
+        status = usage_status_of("envtest", check_control_plane(&control));
     if (status != FLAGS_PARSED)
         return status;
     if (chaos_agent && chaos_seed < 0)

@@ -174,8 +174,8 @@ static int check_usage(const history *self) {
         return usage_error("history",
                            "unknown output format \"%s\": there is json, and with --at yaml",
                            self->format);
-    if (!*self->query.name)
-        return usage_error("history", "the name is empty");
+    if (!self->query.name)
+        return usage_error("history", "expected RESOURCE NAME, or RESOURCE/NAME");
     return FLAGS_PARSED;
 }
 
@@ -201,14 +201,12 @@ int command_history(int argc, char **argv) {
             "object.",
         .flags = flags,
         .more_flags = cluster_flags,
-        .least_words = 2,
         .most_words = 2,
     };
     int status = flags_parse(&line, argc, argv);
-    if (status != FLAGS_PARSED)
-        return status;
-    self.resource = line.words[0];
-    self.query.name = line.words[1];
-    status = check_usage(&self);
+    if (status == FLAGS_PARSED)
+        status = cluster_parse_object(&self.resource, &self.query.name, &line);
+    if (status == FLAGS_PARSED)
+        status = check_usage(&self);
     return status != FLAGS_PARSED ? status : exit_status_of(foreground_run(run, &self));
 }

@@ -159,11 +159,7 @@ int command_trace(int argc, char **argv) {
         .most_words = 2,
     };
     int status = flags_parse(&line, argc, argv);
-    if (status != FLAGS_PARSED)
-        return status;
-    self.resource = line.word_count > 0 ? line.words[0] : NULL;
-    self.query.name = line.word_count > 1 ? line.words[1] : NULL;
-    if (self.query.name && !*self.query.name)
-        return usage_error("trace", "the name is empty");
-    return exit_status_of(foreground_run(run, &self));
+    if (status == FLAGS_PARSED)
+        status = cluster_parse_object(&self.resource, &self.query.name, &line);
+    return status != FLAGS_PARSED ? status : exit_status_of(foreground_run(run, &self));
 }

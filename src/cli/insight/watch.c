@@ -172,6 +172,8 @@ int command_watch(int argc, char **argv) {
         .most_words = 2,
     };
     int status = flags_parse(&line, argc, argv);
+    if (status == FLAGS_PARSED)
+        status = cluster_parse_object(&self.resource, &self.name, &line);
     if (status != FLAGS_PARSED)
         return status;
     if (self.format && self.lines.shows_diffs)
@@ -179,10 +181,6 @@ int command_watch(int argc, char **argv) {
     if (self.lines.shows_secrets && !self.lines.shows_diffs)
         return usage_error("watch", "--show-secrets needs --diff");
 
-    self.resource = line.words[0];
-    self.name = line.word_count > 1 ? line.words[1] : NULL;
-    if (self.name && !*self.name)
-        return usage_error("watch", "the name is empty");
     lw_error *err = foreground_run(run, &self);
     return exit_status_of(err ? err : self.fatal_error);
 }

@@ -18,26 +18,26 @@ static const control_plane_options defaults = {
     .lease_ms = USUAL_LEASE_MS,
 };
 
-static lw_error *check_options(const control_plane_options *options) {
-    lw_error *err = control_plane_check(options);
+static lw_error *make_plan(control_plan *out, arena *arena, const control_plane_options *options) {
+    lw_error *err = control_plan_make(out, arena, options);
     if (err)
         return err;
     if (options->lease_ms < SHORTEST_LEASE_MS || options->lease_ms > LONGEST_LEASE_MS)
         return lw_error_new(LW_ERROR_BAD_INPUT, "--lease-duration must be from 3s to 24h");
     if (!*options->scheduler_name)
         return lw_error_new(LW_ERROR_BAD_INPUT, "--scheduler-name is empty");
-    if (!control_plane_is_wanted(options))
+    if (control_plan_is_empty(out))
         return lw_error_new(LW_ERROR_BAD_INPUT, "--controllers and --nodes leave nothing to run");
     return NULL;
 }
 
-static lw_error *run(const control_plane_options *options) {
+static lw_error *run(const control_plan *plan) {
     supervise_hold_signals(); /* before any thread starts */
     lw_client *client = NULL;
     control_plane plane = {0};
     lw_error *err = cluster_connect(&client);
     if (!err)
-        err = control_plane_start(&plane, client, options);
+        err = control_plane_start(&plane, client, plan);
     if (!err)
         supervise_await_stop();
 
@@ -52,12 +52,17 @@ static int parse_and_run(command_line line, const control_plane_options *options
                          char **argv) {
     line.more_flags = cluster_flags;
     line.log_flags = log_flags;
+    arena strings = {0};
+    control_plan plan;
     int status = flags_parse(&line, argc, argv);
     if (status == FLAGS_PARSED)
-        status = usage_status_of(line.command, check_options(options));
+        status = usage_status_of(line.command, make_plan(&plan, &strings, options));
     if (status == FLAGS_PARSED)
         status = log_flags_apply(line.command, "info");
-    return status == FLAGS_PARSED ? exit_status_of(run(options)) : status;
+    if (status == FLAGS_PARSED)
+        status = exit_status_of(run(&plan));
+    arena_free(&strings);
+    return status;
 }
 
 // clang-format off

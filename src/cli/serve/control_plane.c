@@ -3,7 +3,6 @@
 #include "log.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* Kubernetes' own components take the first two, so that ours and theirs never work at once. */
@@ -46,68 +45,48 @@ static const char *choose_lease(const control_plane_options *options, const char
     return options->lease_key ? options->lease_key : usual;
 }
 
+static void plan_scheduler(control_plan *plan, arena *arena, const control_plane_options *options) {
+    const char *usual = text_equal(options->scheduler_name, DEFAULT_SCHEDULER_NAME)
+                            ? SCHEDULER_LEASE
+                            : arena_printf(arena, "kube-system/%s", options->scheduler_name);
+    /* A lease that was asked for is the controllers', if there are any. */
+    plan->scheduler.lease_key = plan->controllers.part_count > 0 && options->holds_elections
+                                    ? usual
+                                    : choose_lease(options, usual);
+    manager_add_all(&plan->scheduler, control_schedulers);
+}
+
+lw_error *control_plan_make(control_plan *out, arena *arena, const control_plane_options *options) {
+    if (options->node_count > MOST_NODES)
+        return lw_error_new(LW_ERROR_BAD_INPUT, "--nodes can be at most %d", MOST_NODES);
+    *out = (control_plan){manager_for(options), manager_for(options)};
+    manager_options *controllers = &out->controllers;
+    bool has_scheduler = options->has_scheduler;
+    lw_error *err = manager_choose(controllers, &has_scheduler, options->controllers);
+    if (err)
+        return lw_error_wrap(err, "--controllers");
+
+    /* The nodes join the controllers where there are any, and so share their copy of the pods. */
+    controllers->lease_key =
+        choose_lease(options, controllers->part_count > 0 ? CONTROLLERS_LEASE : NODES_LEASE);
+    if (options->node_count > 0)
+        manager_add_all(controllers, control_nodes);
+    if (has_scheduler)
+        plan_scheduler(out, arena, options);
+    return NULL;
+}
+
 static lw_error *start_manager(manager **out, lw_client *client, const manager_options *options) {
+    if (options->part_count == 0)
+        return NULL;
     if (options->lease_key)
         log_info("waiting for the lease", LOG_TEXT("lease", options->lease_key));
     return manager_start(out, client, options);
 }
 
-static lw_error *start_scheduler(control_plane *self, lw_client *client,
-                                 const control_plane_options *options) {
-    if (text_equal(options->scheduler_name, DEFAULT_SCHEDULER_NAME))
-        snprintf(self->scheduler_lease, sizeof self->scheduler_lease, SCHEDULER_LEASE);
-    else
-        snprintf(self->scheduler_lease, sizeof self->scheduler_lease, "kube-system/%s",
-                 options->scheduler_name);
-
-    manager_options scheduler = manager_for(options);
-    /* A lease that was asked for is the controllers', if there are any. */
-    scheduler.lease_key = self->controllers && options->holds_elections
-                              ? self->scheduler_lease
-                              : choose_lease(options, self->scheduler_lease);
-    manager_add_all(&scheduler, control_schedulers);
-    return start_manager(&self->scheduler, client, &scheduler);
-}
-
-/* The nodes join the controllers where there are any, and so share their copy of the pods. */
-static lw_error *plan(manager_options *out, bool *has_scheduler,
-                      const control_plane_options *options) {
-    *out = manager_for(options);
-    *has_scheduler = options->has_scheduler;
-    lw_error *err = manager_choose(out, has_scheduler, options->controllers);
-    if (err)
-        return lw_error_wrap(err, "--controllers");
-    out->lease_key = choose_lease(options, out->part_count > 0 ? CONTROLLERS_LEASE : NODES_LEASE);
-    if (options->node_count > 0)
-        manager_add_all(out, control_nodes);
-    return NULL;
-}
-
-lw_error *control_plane_check(const control_plane_options *options) {
-    if (options->node_count > MOST_NODES)
-        return lw_error_new(LW_ERROR_BAD_INPUT, "--nodes can be at most %d", MOST_NODES);
-    manager_options controllers;
-    bool has_scheduler = false;
-    return plan(&controllers, &has_scheduler, options);
-}
-
-bool control_plane_is_wanted(const control_plane_options *options) {
-    manager_options controllers;
-    bool has_scheduler = false;
-    lw_error_free(plan(&controllers, &has_scheduler, options));
-    return has_scheduler || controllers.part_count > 0;
-}
-
-lw_error *control_plane_start(control_plane *self, lw_client *client,
-                              const control_plane_options *options) {
-    manager_options controllers;
-    bool has_scheduler = false;
-    lw_error *err = plan(&controllers, &has_scheduler, options);
-    if (!err && controllers.part_count > 0)
-        err = start_manager(&self->controllers, client, &controllers);
-    if (!err && has_scheduler)
-        err = start_scheduler(self, client, options);
-    return err;
+lw_error *control_plane_start(control_plane *self, lw_client *client, const control_plan *plan) {
+    lw_error *err = start_manager(&self->controllers, client, &plan->controllers);
+    return err ? err : start_manager(&self->scheduler, client, &plan->scheduler);
 }
 
 lw_error *control_plane_stop(control_plane *self) {

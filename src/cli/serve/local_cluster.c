@@ -36,7 +36,7 @@ static void await_nodes(lw_client *client, int64_t count) {
     lw_context_free(ctx);
 }
 
-static lw_error *start_control_plane(local_cluster *self, const control_plane_options *options) {
+static lw_error *start_control_plane(local_cluster *self, const control_plan *plan) {
     const lw_client_options connection = {
         .size = sizeof connection,
         .kubeconfig_text = server_inner_kubeconfig(self->server),
@@ -44,9 +44,9 @@ static lw_error *start_control_plane(local_cluster *self, const control_plane_op
     };
     lw_error *err = lw_client_new(&self->client, &connection);
     if (!err)
-        err = control_plane_start(&self->control, self->client, options);
-    if (!err && options->node_count > 0)
-        await_nodes(self->client, options->node_count);
+        err = control_plane_start(&self->control, self->client, plan);
+    if (!err && plan->controllers.node_count > 0)
+        await_nodes(self->client, plan->controllers.node_count);
     return err;
 }
 
@@ -56,7 +56,7 @@ lw_error *local_cluster_start(local_cluster *out, const serve_options *options) 
     lw_error *err = server_start(&out->server, &options->server);
     if (err)
         return err;
-    if (control_plane_is_wanted(&options->control))
+    if (!control_plan_is_empty(&options->control))
         err = start_control_plane(out, &options->control);
     if (!err)
         err = server_announce(out->server);

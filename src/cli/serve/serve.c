@@ -42,7 +42,7 @@ static int run(const serve_options *options) {
         status = supervise_command(options->command, kubeconfig);
     } else {
         print_how_to_connect(server_url(cluster.server), kubeconfig,
-                             options->control.node_count > 0);
+                             options->control.controllers.node_count > 0);
         supervise_await_stop();
     }
     err = local_cluster_stop(&cluster);

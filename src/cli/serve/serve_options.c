@@ -40,8 +40,8 @@ static const char *const *split_hosts(arena *arena, const char *list) {
     return hosts;
 }
 
-static int parse_arguments(serve_options *out, arena *arena, const char *name, int argc,
-                           char **argv) {
+static int parse_arguments(serve_options *out, control_plane_options *control, arena *arena,
+                           const char *name, int argc, char **argv) {
     bool is_up = text_equal(name, "up");
     server_options *server = &out->server;
     const char *extra_hosts = NULL;
@@ -50,13 +50,13 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
         {"controllers", 0, "LIST",
          is_up ? "all, none, or names; -name leaves one out (all)"
                : "all, none, or names; -name leaves one out (none)",
-         .text = &out->control.controllers},
+         .text = &control->controllers},
         {"nodes", 0, "N", is_up ? "simulated nodes (3)" : "simulated nodes (0)",
-         .number = &out->control.node_count},
+         .number = &control->node_count},
         {"scheduler", 0, NULL,
          is_up ? "run the scheduler, unless =false"
                : "run the scheduler (if there are controllers and nodes)",
-         .on = &out->control.has_scheduler, .was_given = &names_scheduler},
+         .on = &control->has_scheduler, .was_given = &names_scheduler},
         {"data-dir", 0, "DIR", "where certificates and objects are kept (" DEFAULT_DATA_FOLDER ")",
          .text = &server->data_folder},
         {"authority-dir", 0, "DIR",
@@ -111,8 +111,8 @@ static int parse_arguments(serve_options *out, arena *arena, const char *name, i
     out->command = line.rest;
     server->extra_hosts = split_hosts(arena, extra_hosts);
     if (!names_scheduler)
-        out->control.has_scheduler =
-            is_up || (out->control.node_count > 0 && !text_equal(out->control.controllers, "none"));
+        control->has_scheduler =
+            is_up || (control->node_count > 0 && !text_equal(control->controllers, "none"));
     return status;
 }
 
@@ -126,11 +126,6 @@ static void fill_defaults(serve_options *options) {
         server->etcd_patience_ms = COMMAND_ETCD_PATIENCE_MS;
     if (!server->address)
         server->address = options->command ? ANY_FREE_PORT : DEFAULT_ADDRESS;
-
-    /* One process at a time has an embedded store. So whoever held a lease under this name is
-     * dead, and a start after a crash need not wait for the lease to run out. */
-    if (!server->etcd.urls)
-        options->control.identity = "listwatch-server";
 }
 
 static lw_error *check_store(const server_options *server) {
@@ -160,26 +155,29 @@ static lw_error *check_options(const serve_options *options) {
     lw_error *err = url_split_address(&address, options->server.address, URL_PORT_REQUIRED);
     if (err)
         return lw_error_wrap(err, "--listen");
-    err = check_store(&options->server);
-    return err ? err : control_plane_check(&options->control);
+    return check_store(&options->server);
 }
 
 int serve_options_parse(serve_options *out, arena *arena, const char *name, int argc, char **argv) {
     bool is_up = text_equal(name, "up");
-    *out = (serve_options){
-        .server = server_defaults,
-        .control =
-            {
-                .controllers = is_up ? "all" : "none",
-                .node_count = is_up ? NODES_OF_UP : 0,
-                .scheduler_name = DEFAULT_SCHEDULER_NAME,
-                .holds_elections = true,
-            },
+    *out = (serve_options){.server = server_defaults};
+    control_plane_options control = {
+        .controllers = is_up ? "all" : "none",
+        .node_count = is_up ? NODES_OF_UP : 0,
+        .scheduler_name = DEFAULT_SCHEDULER_NAME,
+        .holds_elections = true,
     };
-    int status = parse_arguments(out, arena, name, argc, argv);
+    int status = parse_arguments(out, &control, arena, name, argc, argv);
     fill_defaults(out);
+
+    /* One process at a time has an embedded store. So whoever held a lease under this name is
+     * dead, and a start after a crash need not wait for the lease to run out. */
+    if (!out->server.etcd.urls)
+        control.identity = "listwatch-server";
     if (status == FLAGS_PARSED)
         status = usage_status_of(name, check_options(out));
+    if (status == FLAGS_PARSED)
+        status = usage_status_of(name, control_plan_make(&out->control, arena, &control));
     if (status == FLAGS_PARSED)
         status = log_flags_apply(name, out->command ? "warn" : "info");
     return status;

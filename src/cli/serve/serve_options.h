@@ -7,7 +7,7 @@
 
 typedef struct serve_options {
     server_options server;
-    control_plane_options control;
+    control_plan control;
     char **command; /* ends with NULL, or is NULL */
 } serve_options;
 

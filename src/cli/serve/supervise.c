@@ -4,16 +4,21 @@
 #include "errors.h"
 #include "log.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define KUBECONFIG_ENTRY "KUBECONFIG="
 
+/* As in a shell. */
 enum {
-    KILLED_BY_SIGNAL = 128
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NO_SUCH_COMMAND = 127,
+    KILLED_BY_SIGNAL = 128,
 };
 
 static sigset_t held_signals(void) {
@@ -79,26 +84,45 @@ static char **environment_with(arena *arena, const char *kubeconfig) {
     return entries;
 }
 
-static int spawn(pid_t *out, char *const *command, const char *kubeconfig) {
-    arena scratch = {0};
+/* In the child of a program with threads, so it only makes system calls. */
+static _Noreturn void become(char *const *command, char *const *environment, pid_t parent,
+                             int report) {
     sigset_t none;
     sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int failure = posix_spawnp(out, command[0], NULL, &attributes, command,
-                               environment_with(&scratch, kubeconfig));
-    posix_spawnattr_destroy(&attributes);
-    arena_free(&scratch);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() == parent) /* or else it died too early for that */
+        execvpe(command[0], command, environment);
+    int failure = errno;
+    _exit(write(report, &failure, sizeof failure) < 0 ? EXIT_FAILED : EXIT_CANNOT_RUN);
+}
+
+/* Returns 0 or an errno. posix_spawn() cannot have the command told when this process is killed. */
+static int spawn(pid_t *out, char *const *command, char *const *environment) {
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return errno;
+    pid_t parent = getpid();
+    *out = fork();
+    if (*out == 0)
+        become(command, environment, parent, report[1]);
+    int failure = *out < 0 ? errno : 0;
+    close(report[1]);
+    if (!failure && read(report[0], &failure, sizeof failure) > 0)
+        waitpid(*out, NULL, 0);
+    close(report[0]);
     return failure;
 }
 
 int supervise_command(char *const *command, const char *kubeconfig) {
+    arena scratch = {0};
     pid_t child = 0;
-    int failure = spawn(&child, command, kubeconfig);
-    if (failure)
-        return exit_status_of(error_from_errno(failure, "cannot run %s", command[0]));
+    int failure = spawn(&child, command, environment_with(&scratch, kubeconfig));
+    arena_free(&scratch);
+    if (failure) {
+        exit_status_of(error_from_errno(failure, "cannot run %s", command[0]));
+        return failure == ENOENT ? EXIT_NO_SUCH_COMMAND : EXIT_CANNOT_RUN;
+    }
 
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {

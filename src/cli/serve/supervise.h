@@ -16,5 +16,5 @@ bool supervise_is_stop_pending(void);
 int supervise_stop_descriptor(void);
 
 /* Runs `command` with KUBECONFIG set, passes stop signals on to it, and returns the exit status
- * that a shell would give. */
+ * that a shell would give. Should this process be killed, the command gets a SIGTERM. */
 int supervise_command(char *const *command, const char *kubeconfig);

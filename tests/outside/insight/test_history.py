@@ -212,6 +212,9 @@ def test_colour_is_for_terminals_and_text_stays_text(shared_server):
     [
         (["history", "cm"], 2, "RESOURCE NAME"),
         (["history", "cm", ""], 2, "empty"),
+        (["history", "v1/configmaps"], 2, "RESOURCE NAME"),
+        (["trace", "cm/"], 2, "empty"),
+        (["watch", "cm/a", "b"], 2, "has a name already"),
         (["history", "cm", "a", "--at", "0"], 2, "--at takes a revision"),
         (["history", "cm", "a", "-o", "yaml"], 2, "yaml"),
         (["history", "cm", "never-made"], 1, "no history"),
@@ -228,6 +231,12 @@ def test_a_mistake_fails_at_once(shared_server, arguments, status, words):
     result = shared_server.listwatch(*arguments, check=False)
     assert (result.returncode, result.stdout) == (status, "")
     assert words in result.stderr
+
+
+def test_an_object_is_named_as_for_kubectl(shared_server):
+    spellings = (["ns", "default"], ["namespace/default"], ["v1/namespaces", "default"])
+    (answer,) = {history(shared_server, *words, "-ojson").stdout for words in spellings}
+    assert '"name":"default"' in answer
 
 
 @pytest.mark.parametrize("command", [["history", "ns", "default"], ["trace", "ns"], ["watchers"]])
