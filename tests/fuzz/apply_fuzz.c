@@ -76,7 +76,7 @@ static json *update(const field_manager *manager, const json *live, const json *
 }
 
 void fuzz(arena *scratch, bytes input) {
-    const schema_field field = {"metadata", builtin_metadata_schema()};
+    const schema_field field = {"metadata", json_key_of("metadata").tag, builtin_metadata_schema()};
     const schema custom = {SCHEMA_STRUCT, .fields = &field, .field_count = 1,
                            .keeps_unknown_fields = true};
     const json *story = parsed(scratch, input);

@@ -147,13 +147,20 @@ func (table *typeTable) union(t reflect.Type) string {
 	return text + ")};\n"
 }
 
+// keyTag is json_tag_of() of src/core/json/key.h, which a C initialiser cannot call.
+func keyTag(name string) string {
+	tag := [8]byte{7: byte(min(len(name), 0xff))}
+	copy(tag[:7], name)
+	return fmt.Sprintf("0x%x", tag)
+}
+
 func (table *typeTable) row(member reflect.StructField, name string, owner definition) string {
 	facts := owner.Properties[name]
 	options := strings.Split(member.Tag.Get("json"), ",")[1:]
 	strategies := strings.Split(member.Tag.Get("patchStrategy"), ",")
 	mergeKey := member.Tag.Get("patchMergeKey")
 
-	cells := []string{quoted(name), table.use(member.Type, facts), protobufNumber(member)}
+	cells := []string{quoted(name), keyTag(name), table.use(member.Type, facts), protobufNumber(member)}
 	add := func(applies bool, cell string) {
 		if applies {
 			cells = append(cells, cell)

@@ -26,7 +26,8 @@ static bool fork_members(json *copy, const json *object) {
     bool is_whole = copy->members != NULL;
     for (size_t i = 0; is_whole && i < object->length; i++) {
         const json_member *member = &object->members[i];
-        copy->members[i] = (json_member){member->key, fork_value(copy->arena, member->value)};
+        copy->members[i] =
+            json_member_of(json_member_key(member), fork_value(copy->arena, member->value));
         is_whole = copy->members[i].value != NULL;
     }
     return is_whole;

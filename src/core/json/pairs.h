@@ -7,6 +7,7 @@
 
 typedef struct json_pairs {
     const char *key;
+    json_tag tag;
     json *left; /* NULL on the side that lacks the key */
     json *right;
 
@@ -24,7 +25,7 @@ static inline bool json_pairs_next(json_pairs *self) {
     const json_member *left = json_member_at(self->left_object, self->left_index);
     const json_member *right = json_member_at(self->right_object, self->right_index);
     if (left && right) {
-        int order = strcmp(left->key, right->key);
+        int order = json_order_keys(json_member_key(left), json_member_key(right));
         left = order <= 0 ? left : NULL;
         right = order >= 0 ? right : NULL;
     }
@@ -32,6 +33,7 @@ static inline bool json_pairs_next(json_pairs *self) {
         return false;
 
     self->key = left ? left->key : right->key;
+    self->tag = left ? left->tag : right->tag;
     self->left = left ? left->value : NULL;
     self->right = right ? right->value : NULL;
     self->left_index += left != NULL;

@@ -6,82 +6,82 @@
 const char builtin_release[] = "v1.34.3";
 
 static const schema admissionregistration_v1_AuditAnnotation = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.AuditAnnotation", FIELDS(
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"valueExpression", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"valueExpression", 0x76616c756545780f, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema admissionregistration_v1_ExpressionWarning = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ExpressionWarning", FIELDS(
-    {"fieldRef", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"warning", &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"fieldRef", 0x6669656c64526508, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"warning", 0x7761726e696e6707, &string, 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema admissionregistration_v1_MatchCondition = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.MatchCondition", FIELDS(
-    {"expression", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"expression", 0x657870726573730a, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema admissionregistration_v1_NamedRuleWithOperations = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.NamedRuleWithOperations", FIELDS(
-    {"apiGroups", LIST(&string), 1, OMIT_EMPTY},
-    {"apiVersions", LIST(&string), 2, OMIT_EMPTY},
-    {"operations", LIST(ENUM("*", "CONNECT", "CREATE", "DELETE", "UPDATE")), 1, OMIT_EMPTY},
-    {"resourceNames", LIST(&string), 1, OMIT_EMPTY},
-    {"resources", LIST(&string), 3, OMIT_EMPTY},
-    {"scope", &string, 4, POINTER, OMIT_EMPTY},
+    {"apiGroups", 0x61706947726f7509, LIST(&string), 1, OMIT_EMPTY},
+    {"apiVersions", 0x617069566572730b, LIST(&string), 2, OMIT_EMPTY},
+    {"operations", 0x6f7065726174690a, LIST(ENUM("*", "CONNECT", "CREATE", "DELETE", "UPDATE")), 1, OMIT_EMPTY},
+    {"resourceNames", 0x7265736f7572630d, LIST(&string), 1, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, LIST(&string), 3, OMIT_EMPTY},
+    {"scope", 0x73636f7065000005, &string, 4, POINTER, OMIT_EMPTY},
 ), WIRE(3, NEST(2), 2, NEST(2), 0, 1, 4, 5, END, END, END), ATOMIC};
 
 static const schema meta_v1_LabelSelectorRequirement = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.LabelSelectorRequirement", FIELDS(
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"operator", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"values", LIST(&string), 3, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"operator", 0x6f70657261746f08, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"values", 0x76616c7565730006, LIST(&string), 3, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema meta_v1_LabelSelector = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.LabelSelector", FIELDS(
-    {"matchExpressions", LIST(&meta_v1_LabelSelectorRequirement), 2, OMIT_EMPTY},
-    {"matchLabels", MAP(&string), 1, OMIT_EMPTY},
+    {"matchExpressions", 0x6d61746368457810, LIST(&meta_v1_LabelSelectorRequirement), 2, OMIT_EMPTY},
+    {"matchLabels", 0x6d617463684c610b, MAP(&string), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END), ATOMIC};
 
 static const schema admissionregistration_v1_MatchResources = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.MatchResources", FIELDS(
-    {"excludeResourceRules", LIST(&admissionregistration_v1_NamedRuleWithOperations), 4, OMIT_EMPTY},
-    {"matchPolicy", ENUM("Equivalent", "Exact"), 7, POINTER, OMIT_EMPTY},
-    {"namespaceSelector", &meta_v1_LabelSelector, 1, POINTER, OMIT_EMPTY},
-    {"objectSelector", &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
-    {"resourceRules", LIST(&admissionregistration_v1_NamedRuleWithOperations), 3, OMIT_EMPTY},
+    {"excludeResourceRules", 0x6578636c75646514, LIST(&admissionregistration_v1_NamedRuleWithOperations), 4, OMIT_EMPTY},
+    {"matchPolicy", 0x6d61746368506f0b, ENUM("Equivalent", "Exact"), 7, POINTER, OMIT_EMPTY},
+    {"namespaceSelector", 0x6e616d6573706111, &meta_v1_LabelSelector, 1, POINTER, OMIT_EMPTY},
+    {"objectSelector", 0x6f626a656374530e, &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
+    {"resourceRules", 0x7265736f7572630d, LIST(&admissionregistration_v1_NamedRuleWithOperations), 3, OMIT_EMPTY},
 ), WIRE(2, 3, 4, 0, 1, END), ATOMIC};
 
 static const schema admissionregistration_v1_ServiceReference = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ServiceReference", FIELDS(
-    {"name", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"path", &string, 3, POINTER, OMIT_EMPTY},
-    {"port", &int32, 4, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"path", 0x7061746800000004, &string, 3, POINTER, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema admissionregistration_v1_WebhookClientConfig = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.WebhookClientConfig", FIELDS(
-    {"caBundle", &base64, 2, OMIT_EMPTY},
-    {"service", &admissionregistration_v1_ServiceReference, 1, POINTER, OMIT_EMPTY},
-    {"url", &string, 3, POINTER, OMIT_EMPTY},
+    {"caBundle", 0x636142756e646c08, &base64, 2, OMIT_EMPTY},
+    {"service", 0x7365727669636507, &admissionregistration_v1_ServiceReference, 1, POINTER, OMIT_EMPTY},
+    {"url", 0x75726c0000000003, &string, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema admissionregistration_v1_RuleWithOperations = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.RuleWithOperations", FIELDS(
-    {"apiGroups", LIST(&string), 1, OMIT_EMPTY},
-    {"apiVersions", LIST(&string), 2, OMIT_EMPTY},
-    {"operations", LIST(ENUM("*", "CONNECT", "CREATE", "DELETE", "UPDATE")), 1, OMIT_EMPTY},
-    {"resources", LIST(&string), 3, OMIT_EMPTY},
-    {"scope", &string, 4, POINTER, OMIT_EMPTY},
+    {"apiGroups", 0x61706947726f7509, LIST(&string), 1, OMIT_EMPTY},
+    {"apiVersions", 0x617069566572730b, LIST(&string), 2, OMIT_EMPTY},
+    {"operations", 0x6f7065726174690a, LIST(ENUM("*", "CONNECT", "CREATE", "DELETE", "UPDATE")), 1, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, LIST(&string), 3, OMIT_EMPTY},
+    {"scope", 0x73636f7065000005, &string, 4, POINTER, OMIT_EMPTY},
 ), WIRE(2, NEST(2), 0, 1, 3, 4, END, END)};
 
 static const schema admissionregistration_v1_MutatingWebhook = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.MutatingWebhook", FIELDS(
-    {"admissionReviewVersions", LIST(&string), 8, REQUIRED},
-    {"clientConfig", &admissionregistration_v1_WebhookClientConfig, 2, REQUIRED, DEFAULT("{}")},
-    {"failurePolicy", ENUM("Fail", "Ignore"), 4, POINTER, OMIT_EMPTY},
-    {"matchConditions", KEYED_LIST(&admissionregistration_v1_MatchCondition, "name"), 12, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"matchPolicy", ENUM("Equivalent", "Exact"), 9, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"namespaceSelector", &meta_v1_LabelSelector, 5, POINTER, OMIT_EMPTY},
-    {"objectSelector", &meta_v1_LabelSelector, 11, POINTER, OMIT_EMPTY},
-    {"reinvocationPolicy", &string, 10, POINTER, OMIT_EMPTY},
-    {"rules", LIST(&admissionregistration_v1_RuleWithOperations), 3, OMIT_EMPTY},
-    {"sideEffects", ENUM("None", "NoneOnDryRun", "Some", "Unknown"), 6, POINTER, REQUIRED},
-    {"timeoutSeconds", &int32, 7, POINTER, OMIT_EMPTY},
+    {"admissionReviewVersions", 0x61646d6973736917, LIST(&string), 8, REQUIRED},
+    {"clientConfig", 0x636c69656e74430c, &admissionregistration_v1_WebhookClientConfig, 2, REQUIRED, DEFAULT("{}")},
+    {"failurePolicy", 0x6661696c7572650d, ENUM("Fail", "Ignore"), 4, POINTER, OMIT_EMPTY},
+    {"matchConditions", 0x6d61746368436f0f, KEYED_LIST(&admissionregistration_v1_MatchCondition, "name"), 12, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"matchPolicy", 0x6d61746368506f0b, ENUM("Equivalent", "Exact"), 9, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"namespaceSelector", 0x6e616d6573706111, &meta_v1_LabelSelector, 5, POINTER, OMIT_EMPTY},
+    {"objectSelector", 0x6f626a656374530e, &meta_v1_LabelSelector, 11, POINTER, OMIT_EMPTY},
+    {"reinvocationPolicy", 0x7265696e766f6312, &string, 10, POINTER, OMIT_EMPTY},
+    {"rules", 0x72756c6573000005, LIST(&admissionregistration_v1_RuleWithOperations), 3, OMIT_EMPTY},
+    {"sideEffects", 0x736964654566660b, ENUM("None", "NoneOnDryRun", "Some", "Unknown"), 6, POINTER, REQUIRED},
+    {"timeoutSeconds", 0x74696d656f75740e, &int32, 7, POINTER, OMIT_EMPTY},
 ), WIRE(5, 1, 9, 2, 6, 10, 11, 0, 4, 8, 7, 3, END)};
 
 static const schema meta_v1_Time = {SCHEMA_TIME, "io.k8s.apimachinery.pkg.apis.meta.v1.Time"};
@@ -89,178 +89,178 @@ static const schema meta_v1_Time = {SCHEMA_TIME, "io.k8s.apimachinery.pkg.apis.m
 static const schema meta_v1_FieldsV1 = {SCHEMA_ANY, "io.k8s.apimachinery.pkg.apis.meta.v1.FieldsV1"};
 
 static const schema meta_v1_ManagedFieldsEntry = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.ManagedFieldsEntry", FIELDS(
-    {"apiVersion", &string, 3, OMIT_EMPTY},
-    {"fieldsType", &string, 6, OMIT_EMPTY},
-    {"fieldsV1", &meta_v1_FieldsV1, 7, POINTER, OMIT_EMPTY},
-    {"manager", &string, 1, OMIT_EMPTY},
-    {"operation", &string, 2, OMIT_EMPTY},
-    {"subresource", &string, 8, OMIT_EMPTY},
-    {"time", &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 3, OMIT_EMPTY},
+    {"fieldsType", 0x6669656c6473540a, &string, 6, OMIT_EMPTY},
+    {"fieldsV1", 0x6669656c64735608, &meta_v1_FieldsV1, 7, POINTER, OMIT_EMPTY},
+    {"manager", 0x6d616e6167657207, &string, 1, OMIT_EMPTY},
+    {"operation", 0x6f70657261746909, &string, 2, OMIT_EMPTY},
+    {"subresource", 0x7375627265736f0b, &string, 8, OMIT_EMPTY},
+    {"time", 0x74696d6500000004, &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
 ), WIRE(3, 4, 0, 6, 1, 2, 5, END)};
 
 static const schema meta_v1_OwnerReference = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.OwnerReference", FIELDS(
-    {"apiVersion", &string, 5, REQUIRED, DEFAULT("\"\"")},
-    {"blockOwnerDeletion", &boolean, 7, POINTER, OMIT_EMPTY},
-    {"controller", &boolean, 6, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"uid", &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"apiVersion", 0x617069566572730a, &string, 5, REQUIRED, DEFAULT("\"\"")},
+    {"blockOwnerDeletion", 0x626c6f636b4f7712, &boolean, 7, POINTER, OMIT_EMPTY},
+    {"controller", 0x636f6e74726f6c0a, &boolean, 6, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"uid", 0x7569640000000003, &string, 4, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 4, 5, 0, 2, 1, END), ATOMIC};
 
 static const schema meta_v1_ObjectMeta = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta", FIELDS(
-    {"annotations", MAP(&string), 12, OMIT_EMPTY},
-    {"creationTimestamp", &meta_v1_Time, 8, OMIT_EMPTY, OMIT_ZERO},
-    {"deletionGracePeriodSeconds", &int64, 10, POINTER, OMIT_EMPTY},
-    {"deletionTimestamp", &meta_v1_Time, 9, POINTER, OMIT_EMPTY},
-    {"finalizers", SET(&string), 14, OMIT_EMPTY, MERGE},
-    {"generateName", &string, 2, OMIT_EMPTY},
-    {"generation", &int64, 7, OMIT_EMPTY},
-    {"labels", MAP(&string), 11, OMIT_EMPTY},
-    {"managedFields", LIST(&meta_v1_ManagedFieldsEntry), 17, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY},
-    {"namespace", &string, 3, OMIT_EMPTY},
-    {"ownerReferences", KEYED_LIST(&meta_v1_OwnerReference, "uid"), 13, OMIT_EMPTY, MERGE, MERGE_KEY("uid")},
-    {"resourceVersion", &string, 6, OMIT_EMPTY},
-    {"selfLink", &string, 4, OMIT_EMPTY},
-    {"uid", &string, 5, OMIT_EMPTY},
+    {"annotations", 0x616e6e6f7461740b, MAP(&string), 12, OMIT_EMPTY},
+    {"creationTimestamp", 0x6372656174696f11, &meta_v1_Time, 8, OMIT_EMPTY, OMIT_ZERO},
+    {"deletionGracePeriodSeconds", 0x64656c6574696f1a, &int64, 10, POINTER, OMIT_EMPTY},
+    {"deletionTimestamp", 0x64656c6574696f11, &meta_v1_Time, 9, POINTER, OMIT_EMPTY},
+    {"finalizers", 0x66696e616c697a0a, SET(&string), 14, OMIT_EMPTY, MERGE},
+    {"generateName", 0x67656e657261740c, &string, 2, OMIT_EMPTY},
+    {"generation", 0x67656e657261740a, &int64, 7, OMIT_EMPTY},
+    {"labels", 0x6c6162656c730006, MAP(&string), 11, OMIT_EMPTY},
+    {"managedFields", 0x6d616e616765640d, LIST(&meta_v1_ManagedFieldsEntry), 17, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 3, OMIT_EMPTY},
+    {"ownerReferences", 0x6f776e657252650f, KEYED_LIST(&meta_v1_OwnerReference, "uid"), 13, OMIT_EMPTY, MERGE, MERGE_KEY("uid")},
+    {"resourceVersion", 0x7265736f7572630f, &string, 6, OMIT_EMPTY},
+    {"selfLink", 0x73656c664c696e08, &string, 4, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 5, OMIT_EMPTY},
 ), WIRE(9, 5, 10, 13, 14, 12, 6, 1, 3, 2, 7, 0, 11, 4, 8, END)};
 
 static const schema admissionregistration_v1_MutatingWebhookConfiguration = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.MutatingWebhookConfiguration", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"webhooks", KEYED_LIST(&admissionregistration_v1_MutatingWebhook, "name"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"webhooks", 0x776562686f6f6b08, KEYED_LIST(&admissionregistration_v1_MutatingWebhook, "name"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
 ), WIRE(2, 3, END)};
 
 static const schema meta_v1_ListMeta = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta", FIELDS(
-    {"continue", &string, 3, OMIT_EMPTY},
-    {"remainingItemCount", &int64, 4, POINTER, OMIT_EMPTY},
-    {"resourceVersion", &string, 2, OMIT_EMPTY},
-    {"selfLink", &string, 1, OMIT_EMPTY},
+    {"continue", 0x636f6e74696e7508, &string, 3, OMIT_EMPTY},
+    {"remainingItemCount", 0x72656d61696e6912, &int64, 4, POINTER, OMIT_EMPTY},
+    {"resourceVersion", 0x7265736f7572630f, &string, 2, OMIT_EMPTY},
+    {"selfLink", 0x73656c664c696e08, &string, 1, OMIT_EMPTY},
 ), WIRE(3, 2, 0, 1, END)};
 
 static const schema admissionregistration_v1_MutatingWebhookConfigurationList = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.MutatingWebhookConfigurationList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&admissionregistration_v1_MutatingWebhookConfiguration), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&admissionregistration_v1_MutatingWebhookConfiguration), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema admissionregistration_v1_ParamKind = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ParamKind", FIELDS(
-    {"apiVersion", &string, 1, OMIT_EMPTY},
-    {"kind", &string, 2, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 1, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END), ATOMIC};
 
 static const schema admissionregistration_v1_ParamRef = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ParamRef", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY},
-    {"namespace", &string, 2, OMIT_EMPTY},
-    {"parameterNotFoundAction", &string, 4, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 3, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 2, OMIT_EMPTY},
+    {"parameterNotFoundAction", 0x706172616d657417, &string, 4, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 3, 2, END), ATOMIC};
 
 static const schema admissionregistration_v1_TypeChecking = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.TypeChecking", FIELDS(
-    {"expressionWarnings", LIST(&admissionregistration_v1_ExpressionWarning), 1, OMIT_EMPTY},
+    {"expressionWarnings", 0x6578707265737312, LIST(&admissionregistration_v1_ExpressionWarning), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema admissionregistration_v1_Validation = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.Validation", FIELDS(
-    {"expression", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"message", &string, 2, OMIT_EMPTY},
-    {"messageExpression", &string, 4, OMIT_EMPTY},
-    {"reason", &string, 3, POINTER, OMIT_EMPTY},
+    {"expression", 0x657870726573730a, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"message", 0x6d65737361676507, &string, 2, OMIT_EMPTY},
+    {"messageExpression", 0x6d65737361676511, &string, 4, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 3, 2, END)};
 
 static const schema admissionregistration_v1_Variable = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.Variable", FIELDS(
-    {"expression", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"expression", 0x657870726573730a, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END), ATOMIC};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicySpec = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicySpec", FIELDS(
-    {"auditAnnotations", LIST(&admissionregistration_v1_AuditAnnotation), 5, OMIT_EMPTY},
-    {"failurePolicy", ENUM("Fail", "Ignore"), 4, POINTER, OMIT_EMPTY},
-    {"matchConditions", KEYED_LIST(&admissionregistration_v1_MatchCondition, "name"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"matchConstraints", &admissionregistration_v1_MatchResources, 2, POINTER, OMIT_EMPTY},
-    {"paramKind", &admissionregistration_v1_ParamKind, 1, POINTER, OMIT_EMPTY},
-    {"validations", LIST(&admissionregistration_v1_Validation), 3, OMIT_EMPTY},
-    {"variables", KEYED_LIST(&admissionregistration_v1_Variable, "name"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"auditAnnotations", 0x6175646974416e10, LIST(&admissionregistration_v1_AuditAnnotation), 5, OMIT_EMPTY},
+    {"failurePolicy", 0x6661696c7572650d, ENUM("Fail", "Ignore"), 4, POINTER, OMIT_EMPTY},
+    {"matchConditions", 0x6d61746368436f0f, KEYED_LIST(&admissionregistration_v1_MatchCondition, "name"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"matchConstraints", 0x6d61746368436f10, &admissionregistration_v1_MatchResources, 2, POINTER, OMIT_EMPTY},
+    {"paramKind", 0x706172616d4b6909, &admissionregistration_v1_ParamKind, 1, POINTER, OMIT_EMPTY},
+    {"validations", 0x76616c696461740b, LIST(&admissionregistration_v1_Validation), 3, OMIT_EMPTY},
+    {"variables", 0x7661726961626c09, KEYED_LIST(&admissionregistration_v1_Variable, "name"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
 ), WIRE(4, 3, 5, 1, 0, 2, 6, END)};
 
 static const schema meta_v1_Condition = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.Condition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 4, REQUIRED},
-    {"message", &string, 6, REQUIRED, DEFAULT("\"\"")},
-    {"observedGeneration", &int64, 3, OMIT_EMPTY},
-    {"reason", &string, 5, REQUIRED, DEFAULT("\"\"")},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 4, REQUIRED},
+    {"message", 0x6d65737361676507, &string, 6, REQUIRED, DEFAULT("\"\"")},
+    {"observedGeneration", 0x6f62736572766512, &int64, 3, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 5, REQUIRED, DEFAULT("\"\"")},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 4, 2, 0, 3, 1, END)};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicyStatus = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicyStatus", FIELDS(
-    {"conditions", KEYED_LIST(&meta_v1_Condition, "type"), 3, OMIT_EMPTY},
-    {"observedGeneration", &int64, 1, OMIT_EMPTY},
-    {"typeChecking", &admissionregistration_v1_TypeChecking, 2, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&meta_v1_Condition, "type"), 3, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 1, OMIT_EMPTY},
+    {"typeChecking", 0x747970654368650c, &admissionregistration_v1_TypeChecking, 2, POINTER, OMIT_EMPTY},
 ), WIRE(1, 2, 0, END)};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicy = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicy", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &admissionregistration_v1_ValidatingAdmissionPolicySpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &admissionregistration_v1_ValidatingAdmissionPolicyStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &admissionregistration_v1_ValidatingAdmissionPolicySpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &admissionregistration_v1_ValidatingAdmissionPolicyStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicyBindingSpec = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicyBindingSpec", FIELDS(
-    {"matchResources", &admissionregistration_v1_MatchResources, 3, POINTER, OMIT_EMPTY},
-    {"paramRef", &admissionregistration_v1_ParamRef, 2, POINTER, OMIT_EMPTY},
-    {"policyName", &string, 1, OMIT_EMPTY},
-    {"validationActions", SET(ENUM("Audit", "Deny", "Warn")), 4, OMIT_EMPTY},
+    {"matchResources", 0x6d6174636852650e, &admissionregistration_v1_MatchResources, 3, POINTER, OMIT_EMPTY},
+    {"paramRef", 0x706172616d526508, &admissionregistration_v1_ParamRef, 2, POINTER, OMIT_EMPTY},
+    {"policyName", 0x706f6c6963794e0a, &string, 1, OMIT_EMPTY},
+    {"validationActions", 0x76616c6964617411, SET(ENUM("Audit", "Deny", "Warn")), 4, OMIT_EMPTY},
 ), WIRE(2, 1, 0, 3, END)};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicyBinding = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicyBinding", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &admissionregistration_v1_ValidatingAdmissionPolicyBindingSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &admissionregistration_v1_ValidatingAdmissionPolicyBindingSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicyBindingList = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicyBindingList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&admissionregistration_v1_ValidatingAdmissionPolicyBinding), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&admissionregistration_v1_ValidatingAdmissionPolicyBinding), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema admissionregistration_v1_ValidatingAdmissionPolicyList = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicyList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&admissionregistration_v1_ValidatingAdmissionPolicy), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&admissionregistration_v1_ValidatingAdmissionPolicy), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema admissionregistration_v1_ValidatingWebhook = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingWebhook", FIELDS(
-    {"admissionReviewVersions", LIST(&string), 8, REQUIRED},
-    {"clientConfig", &admissionregistration_v1_WebhookClientConfig, 2, REQUIRED, DEFAULT("{}")},
-    {"failurePolicy", ENUM("Fail", "Ignore"), 4, POINTER, OMIT_EMPTY},
-    {"matchConditions", KEYED_LIST(&admissionregistration_v1_MatchCondition, "name"), 11, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"matchPolicy", ENUM("Equivalent", "Exact"), 9, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"namespaceSelector", &meta_v1_LabelSelector, 5, POINTER, OMIT_EMPTY},
-    {"objectSelector", &meta_v1_LabelSelector, 10, POINTER, OMIT_EMPTY},
-    {"rules", LIST(&admissionregistration_v1_RuleWithOperations), 3, OMIT_EMPTY},
-    {"sideEffects", ENUM("None", "NoneOnDryRun", "Some", "Unknown"), 6, POINTER, REQUIRED},
-    {"timeoutSeconds", &int32, 7, POINTER, OMIT_EMPTY},
+    {"admissionReviewVersions", 0x61646d6973736917, LIST(&string), 8, REQUIRED},
+    {"clientConfig", 0x636c69656e74430c, &admissionregistration_v1_WebhookClientConfig, 2, REQUIRED, DEFAULT("{}")},
+    {"failurePolicy", 0x6661696c7572650d, ENUM("Fail", "Ignore"), 4, POINTER, OMIT_EMPTY},
+    {"matchConditions", 0x6d61746368436f0f, KEYED_LIST(&admissionregistration_v1_MatchCondition, "name"), 11, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"matchPolicy", 0x6d61746368506f0b, ENUM("Equivalent", "Exact"), 9, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"namespaceSelector", 0x6e616d6573706111, &meta_v1_LabelSelector, 5, POINTER, OMIT_EMPTY},
+    {"objectSelector", 0x6f626a656374530e, &meta_v1_LabelSelector, 10, POINTER, OMIT_EMPTY},
+    {"rules", 0x72756c6573000005, LIST(&admissionregistration_v1_RuleWithOperations), 3, OMIT_EMPTY},
+    {"sideEffects", 0x736964654566660b, ENUM("None", "NoneOnDryRun", "Some", "Unknown"), 6, POINTER, REQUIRED},
+    {"timeoutSeconds", 0x74696d656f75740e, &int32, 7, POINTER, OMIT_EMPTY},
 ), WIRE(5, 1, 8, 2, 6, 9, 10, 0, 4, 7, 3, END)};
 
 static const schema admissionregistration_v1_ValidatingWebhookConfiguration = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingWebhookConfiguration", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"webhooks", KEYED_LIST(&admissionregistration_v1_ValidatingWebhook, "name"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"webhooks", 0x776562686f6f6b08, KEYED_LIST(&admissionregistration_v1_ValidatingWebhook, "name"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
 ), WIRE(2, 3, END)};
 
 static const schema admissionregistration_v1_ValidatingWebhookConfigurationList = {SCHEMA_STRUCT, "io.k8s.api.admissionregistration.v1.ValidatingWebhookConfigurationList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&admissionregistration_v1_ValidatingWebhookConfiguration), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&admissionregistration_v1_ValidatingWebhookConfiguration), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema api_resource_Quantity = {SCHEMA_QUANTITY, "io.k8s.apimachinery.pkg.api.resource.Quantity"};
@@ -268,4030 +268,4030 @@ static const schema api_resource_Quantity = {SCHEMA_QUANTITY, "io.k8s.apimachine
 static const schema pkg_runtime_RawExtension = {SCHEMA_ANY, "io.k8s.apimachinery.pkg.runtime.RawExtension"};
 
 static const schema apiextensions_v1_ConversionRequest = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.ConversionRequest", FIELDS(
-    {"desiredAPIVersion", &string, 2},
-    {"objects", LIST(&pkg_runtime_RawExtension), 3},
-    {"uid", &string, 1},
+    {"desiredAPIVersion", 0x6465736972656411, &string, 2},
+    {"objects", 0x6f626a6563747307, LIST(&pkg_runtime_RawExtension), 3},
+    {"uid", 0x7569640000000003, &string, 1},
 ), WIRE(2, 0, 1, END)};
 
 static const schema meta_v1_StatusCause = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.StatusCause", FIELDS(
-    {"field", &string, 3, OMIT_EMPTY},
-    {"message", &string, 2, OMIT_EMPTY},
-    {"reason", &string, 1, OMIT_EMPTY},
+    {"field", 0x6669656c64000005, &string, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 2, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 1, OMIT_EMPTY},
 ), WIRE(2, 1, 0, END)};
 
 static const schema meta_v1_StatusDetails = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.StatusDetails", FIELDS(
-    {"causes", LIST(&meta_v1_StatusCause), 4, OMIT_EMPTY},
-    {"group", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 3, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY},
-    {"retryAfterSeconds", &int32, 5, OMIT_EMPTY},
-    {"uid", &string, 6, OMIT_EMPTY},
+    {"causes", 0x6361757365730006, LIST(&meta_v1_StatusCause), 4, OMIT_EMPTY},
+    {"group", 0x67726f7570000005, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 3, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"retryAfterSeconds", 0x7265747279416611, &int32, 5, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 6, OMIT_EMPTY},
 ), WIRE(3, 1, 2, 0, 4, 5, END)};
 
 static const schema meta_v1_Status = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.Status", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"code", &int32, 6, OMIT_EMPTY},
-    {"details", &meta_v1_StatusDetails, 5, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"message", &string, 3, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"code", 0x636f646500000004, &int32, 6, OMIT_EMPTY},
+    {"details", 0x64657461696c7307, &meta_v1_StatusDetails, 5, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 3, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, OMIT_EMPTY},
 ), WIRE(5, 7, 4, 6, 2, 1, END)};
 
 static const schema apiextensions_v1_ConversionResponse = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.ConversionResponse", FIELDS(
-    {"convertedObjects", LIST(&pkg_runtime_RawExtension), 2},
-    {"result", &meta_v1_Status, 3},
-    {"uid", &string, 1},
+    {"convertedObjects", 0x636f6e7665727410, LIST(&pkg_runtime_RawExtension), 2},
+    {"result", 0x726573756c740006, &meta_v1_Status, 3},
+    {"uid", 0x7569640000000003, &string, 1},
 ), WIRE(2, 0, 1, END)};
 
 static const schema apiextensions_v1_ConversionReview = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.ConversionReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"request", &apiextensions_v1_ConversionRequest, 1, POINTER, OMIT_EMPTY},
-    {"response", &apiextensions_v1_ConversionResponse, 2, POINTER, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"request", 0x7265717565737407, &apiextensions_v1_ConversionRequest, 1, POINTER, OMIT_EMPTY},
+    {"response", 0x726573706f6e7308, &apiextensions_v1_ConversionResponse, 2, POINTER, OMIT_EMPTY},
 ), WIRE(2, 3, END)};
 
 static const schema apiextensions_v1_CustomResourceColumnDefinition = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceColumnDefinition", FIELDS(
-    {"description", &string, 4, OMIT_EMPTY},
-    {"format", &string, 3, OMIT_EMPTY},
-    {"jsonPath", &string, 6, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"priority", &int32, 5, OMIT_EMPTY},
-    {"type", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"description", 0x646573637269700b, &string, 4, OMIT_EMPTY},
+    {"format", 0x666f726d61740006, &string, 3, OMIT_EMPTY},
+    {"jsonPath", 0x6a736f6e50617408, &string, 6, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"priority", 0x7072696f72697408, &int32, 5, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 5, 1, 0, 4, 2, END)};
 
 static const schema apiextensions_v1_ServiceReference = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.ServiceReference", FIELDS(
-    {"name", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"path", &string, 3, POINTER, OMIT_EMPTY},
-    {"port", &int32, 4, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"path", 0x7061746800000004, &string, 3, POINTER, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema apiextensions_v1_WebhookClientConfig = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.WebhookClientConfig", FIELDS(
-    {"caBundle", &base64, 2, OMIT_EMPTY},
-    {"service", &apiextensions_v1_ServiceReference, 1, POINTER, OMIT_EMPTY},
-    {"url", &string, 3, POINTER, OMIT_EMPTY},
+    {"caBundle", 0x636142756e646c08, &base64, 2, OMIT_EMPTY},
+    {"service", 0x7365727669636507, &apiextensions_v1_ServiceReference, 1, POINTER, OMIT_EMPTY},
+    {"url", 0x75726c0000000003, &string, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema apiextensions_v1_WebhookConversion = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.WebhookConversion", FIELDS(
-    {"clientConfig", &apiextensions_v1_WebhookClientConfig, 2, POINTER, OMIT_EMPTY},
-    {"conversionReviewVersions", LIST(&string), 3, REQUIRED},
+    {"clientConfig", 0x636c69656e74430c, &apiextensions_v1_WebhookClientConfig, 2, POINTER, OMIT_EMPTY},
+    {"conversionReviewVersions", 0x636f6e7665727318, LIST(&string), 3, REQUIRED},
 ), WIRE(0, 1, END)};
 
 static const schema apiextensions_v1_CustomResourceConversion = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceConversion", FIELDS(
-    {"strategy", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"webhook", &apiextensions_v1_WebhookConversion, 2, POINTER, OMIT_EMPTY},
+    {"strategy", 0x7374726174656708, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"webhook", 0x776562686f6f6b07, &apiextensions_v1_WebhookConversion, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinitionNames = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinitionNames", FIELDS(
-    {"categories", LIST(&string), 6, OMIT_EMPTY},
-    {"kind", &string, 4, REQUIRED, DEFAULT("\"\"")},
-    {"listKind", &string, 5, OMIT_EMPTY},
-    {"plural", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"shortNames", LIST(&string), 3, OMIT_EMPTY},
-    {"singular", &string, 2, OMIT_EMPTY},
+    {"categories", 0x63617465676f720a, LIST(&string), 6, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"listKind", 0x6c6973744b696e08, &string, 5, OMIT_EMPTY},
+    {"plural", 0x706c7572616c0006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"shortNames", 0x73686f72744e610a, LIST(&string), 3, OMIT_EMPTY},
+    {"singular", 0x73696e67756c6108, &string, 2, OMIT_EMPTY},
 ), WIRE(3, 5, 4, 1, 2, 0, END)};
 
 static const schema apiextensions_v1_JSONSchemaProps;
 
 static const schema apiextensions_v1_JSONSchemaPropsOrBool = {SCHEMA_ANY, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaPropsOrBool", EITHER(
-    {"Allows", &boolean, 1},
-    {"Schema", &apiextensions_v1_JSONSchemaProps, 2, POINTER},
+    {"Allows", 0x416c6c6f77730006, &boolean, 1},
+    {"Schema", 0x536368656d610006, &apiextensions_v1_JSONSchemaProps, 2, POINTER},
 )};
 
 static const schema apiextensions_v1_JSON = {SCHEMA_ANY, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSON"};
 
 static const schema apiextensions_v1_JSONSchemaPropsOrStringArray = {SCHEMA_ANY, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaPropsOrStringArray", EITHER(
-    {"Schema", &apiextensions_v1_JSONSchemaProps, 1, POINTER},
-    {"Property", LIST(&string), 2},
+    {"Schema", 0x536368656d610006, &apiextensions_v1_JSONSchemaProps, 1, POINTER},
+    {"Property", 0x50726f7065727408, LIST(&string), 2},
 )};
 
 static const schema apiextensions_v1_ExternalDocumentation = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.ExternalDocumentation", FIELDS(
-    {"description", &string, 1, OMIT_EMPTY},
-    {"url", &string, 2, OMIT_EMPTY},
+    {"description", 0x646573637269700b, &string, 1, OMIT_EMPTY},
+    {"url", 0x75726c0000000003, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema apiextensions_v1_JSONSchemaPropsOrArray = {SCHEMA_ANY, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaPropsOrArray", EITHER(
-    {"Schema", &apiextensions_v1_JSONSchemaProps, 1, POINTER},
-    {"JSONSchemas", LIST(&apiextensions_v1_JSONSchemaProps), 2},
+    {"Schema", 0x536368656d610006, &apiextensions_v1_JSONSchemaProps, 1, POINTER},
+    {"JSONSchemas", 0x4a534f4e5363680b, LIST(&apiextensions_v1_JSONSchemaProps), 2},
 )};
 
 static const schema apiextensions_v1_ValidationRule = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.ValidationRule", FIELDS(
-    {"fieldPath", &string, 5, OMIT_EMPTY},
-    {"message", &string, 2, OMIT_EMPTY},
-    {"messageExpression", &string, 3, OMIT_EMPTY},
-    {"optionalOldSelf", &boolean, 6, POINTER, OMIT_EMPTY},
-    {"reason", ENUM("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"), 4, POINTER, OMIT_EMPTY},
-    {"rule", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fieldPath", 0x6669656c64506109, &string, 5, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 2, OMIT_EMPTY},
+    {"messageExpression", 0x6d65737361676511, &string, 3, OMIT_EMPTY},
+    {"optionalOldSelf", 0x6f7074696f6e610f, &boolean, 6, POINTER, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, ENUM("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"), 4, POINTER, OMIT_EMPTY},
+    {"rule", 0x72756c6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 1, 2, 4, 0, 3, END)};
 
 static const schema apiextensions_v1_JSONSchemaProps = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaProps", FIELDS(
-    {"$ref", &string, 3, POINTER, OMIT_EMPTY},
-    {"$schema", &string, 2, OMIT_EMPTY},
-    {"additionalItems", &apiextensions_v1_JSONSchemaPropsOrBool, 33, POINTER, OMIT_EMPTY},
-    {"additionalProperties", &apiextensions_v1_JSONSchemaPropsOrBool, 30, POINTER, OMIT_EMPTY},
-    {"allOf", LIST(&apiextensions_v1_JSONSchemaProps), 25, OMIT_EMPTY},
-    {"anyOf", LIST(&apiextensions_v1_JSONSchemaProps), 27, OMIT_EMPTY},
-    {"default", &apiextensions_v1_JSON, 8, POINTER, OMIT_EMPTY},
-    {"definitions", MAP(&apiextensions_v1_JSONSchemaProps), 34, OMIT_EMPTY},
-    {"dependencies", MAP(&apiextensions_v1_JSONSchemaPropsOrStringArray), 32, OMIT_EMPTY},
-    {"description", &string, 4, OMIT_EMPTY},
-    {"enum", LIST(&apiextensions_v1_JSON), 20, OMIT_EMPTY},
-    {"example", &apiextensions_v1_JSON, 36, POINTER, OMIT_EMPTY},
-    {"exclusiveMaximum", &boolean, 10, OMIT_EMPTY},
-    {"exclusiveMinimum", &boolean, 12, OMIT_EMPTY},
-    {"externalDocs", &apiextensions_v1_ExternalDocumentation, 35, POINTER, OMIT_EMPTY},
-    {"format", &string, 6, OMIT_EMPTY},
-    {"id", &string, 1, OMIT_EMPTY},
-    {"items", &apiextensions_v1_JSONSchemaPropsOrArray, 24, POINTER, OMIT_EMPTY},
-    {"maxItems", &int64, 16, POINTER, OMIT_EMPTY},
-    {"maxLength", &int64, 13, POINTER, OMIT_EMPTY},
-    {"maxProperties", &int64, 21, POINTER, OMIT_EMPTY},
-    {"maximum", &number, 9, POINTER, OMIT_EMPTY},
-    {"minItems", &int64, 17, POINTER, OMIT_EMPTY},
-    {"minLength", &int64, 14, POINTER, OMIT_EMPTY},
-    {"minProperties", &int64, 22, POINTER, OMIT_EMPTY},
-    {"minimum", &number, 11, POINTER, OMIT_EMPTY},
-    {"multipleOf", &number, 19, POINTER, OMIT_EMPTY},
-    {"not", &apiextensions_v1_JSONSchemaProps, 28, POINTER, OMIT_EMPTY},
-    {"nullable", &boolean, 37, OMIT_EMPTY},
-    {"oneOf", LIST(&apiextensions_v1_JSONSchemaProps), 26, OMIT_EMPTY},
-    {"pattern", &string, 15, OMIT_EMPTY},
-    {"patternProperties", MAP(&apiextensions_v1_JSONSchemaProps), 31, OMIT_EMPTY},
-    {"properties", MAP(&apiextensions_v1_JSONSchemaProps), 29, OMIT_EMPTY},
-    {"required", LIST(&string), 23, OMIT_EMPTY},
-    {"title", &string, 7, OMIT_EMPTY},
-    {"type", &string, 5, OMIT_EMPTY},
-    {"uniqueItems", &boolean, 18, OMIT_EMPTY},
-    {"x-kubernetes-embedded-resource", &boolean, 39, OMIT_EMPTY},
-    {"x-kubernetes-int-or-string", &boolean, 40, OMIT_EMPTY},
-    {"x-kubernetes-list-map-keys", LIST(&string), 41, OMIT_EMPTY},
-    {"x-kubernetes-list-type", &string, 42, POINTER, OMIT_EMPTY},
-    {"x-kubernetes-map-type", &string, 43, POINTER, OMIT_EMPTY},
-    {"x-kubernetes-preserve-unknown-fields", &boolean, 38, POINTER, OMIT_EMPTY},
-    {"x-kubernetes-validations", KEYED_LIST(&apiextensions_v1_ValidationRule, "rule"), 44, OMIT_EMPTY, MERGE, MERGE_KEY("rule")},
+    {"$ref", 0x2472656600000004, &string, 3, POINTER, OMIT_EMPTY},
+    {"$schema", 0x24736368656d6107, &string, 2, OMIT_EMPTY},
+    {"additionalItems", 0x6164646974696f0f, &apiextensions_v1_JSONSchemaPropsOrBool, 33, POINTER, OMIT_EMPTY},
+    {"additionalProperties", 0x6164646974696f14, &apiextensions_v1_JSONSchemaPropsOrBool, 30, POINTER, OMIT_EMPTY},
+    {"allOf", 0x616c6c4f66000005, LIST(&apiextensions_v1_JSONSchemaProps), 25, OMIT_EMPTY},
+    {"anyOf", 0x616e794f66000005, LIST(&apiextensions_v1_JSONSchemaProps), 27, OMIT_EMPTY},
+    {"default", 0x64656661756c7407, &apiextensions_v1_JSON, 8, POINTER, OMIT_EMPTY},
+    {"definitions", 0x646566696e69740b, MAP(&apiextensions_v1_JSONSchemaProps), 34, OMIT_EMPTY},
+    {"dependencies", 0x646570656e64650c, MAP(&apiextensions_v1_JSONSchemaPropsOrStringArray), 32, OMIT_EMPTY},
+    {"description", 0x646573637269700b, &string, 4, OMIT_EMPTY},
+    {"enum", 0x656e756d00000004, LIST(&apiextensions_v1_JSON), 20, OMIT_EMPTY},
+    {"example", 0x6578616d706c6507, &apiextensions_v1_JSON, 36, POINTER, OMIT_EMPTY},
+    {"exclusiveMaximum", 0x6578636c75736910, &boolean, 10, OMIT_EMPTY},
+    {"exclusiveMinimum", 0x6578636c75736910, &boolean, 12, OMIT_EMPTY},
+    {"externalDocs", 0x65787465726e610c, &apiextensions_v1_ExternalDocumentation, 35, POINTER, OMIT_EMPTY},
+    {"format", 0x666f726d61740006, &string, 6, OMIT_EMPTY},
+    {"id", 0x6964000000000002, &string, 1, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, &apiextensions_v1_JSONSchemaPropsOrArray, 24, POINTER, OMIT_EMPTY},
+    {"maxItems", 0x6d61784974656d08, &int64, 16, POINTER, OMIT_EMPTY},
+    {"maxLength", 0x6d61784c656e6709, &int64, 13, POINTER, OMIT_EMPTY},
+    {"maxProperties", 0x6d617850726f700d, &int64, 21, POINTER, OMIT_EMPTY},
+    {"maximum", 0x6d6178696d756d07, &number, 9, POINTER, OMIT_EMPTY},
+    {"minItems", 0x6d696e4974656d08, &int64, 17, POINTER, OMIT_EMPTY},
+    {"minLength", 0x6d696e4c656e6709, &int64, 14, POINTER, OMIT_EMPTY},
+    {"minProperties", 0x6d696e50726f700d, &int64, 22, POINTER, OMIT_EMPTY},
+    {"minimum", 0x6d696e696d756d07, &number, 11, POINTER, OMIT_EMPTY},
+    {"multipleOf", 0x6d756c7469706c0a, &number, 19, POINTER, OMIT_EMPTY},
+    {"not", 0x6e6f740000000003, &apiextensions_v1_JSONSchemaProps, 28, POINTER, OMIT_EMPTY},
+    {"nullable", 0x6e756c6c61626c08, &boolean, 37, OMIT_EMPTY},
+    {"oneOf", 0x6f6e654f66000005, LIST(&apiextensions_v1_JSONSchemaProps), 26, OMIT_EMPTY},
+    {"pattern", 0x7061747465726e07, &string, 15, OMIT_EMPTY},
+    {"patternProperties", 0x7061747465726e11, MAP(&apiextensions_v1_JSONSchemaProps), 31, OMIT_EMPTY},
+    {"properties", 0x70726f706572740a, MAP(&apiextensions_v1_JSONSchemaProps), 29, OMIT_EMPTY},
+    {"required", 0x7265717569726508, LIST(&string), 23, OMIT_EMPTY},
+    {"title", 0x7469746c65000005, &string, 7, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 5, OMIT_EMPTY},
+    {"uniqueItems", 0x756e69717565490b, &boolean, 18, OMIT_EMPTY},
+    {"x-kubernetes-embedded-resource", 0x782d6b756265721e, &boolean, 39, OMIT_EMPTY},
+    {"x-kubernetes-int-or-string", 0x782d6b756265721a, &boolean, 40, OMIT_EMPTY},
+    {"x-kubernetes-list-map-keys", 0x782d6b756265721a, LIST(&string), 41, OMIT_EMPTY},
+    {"x-kubernetes-list-type", 0x782d6b7562657216, &string, 42, POINTER, OMIT_EMPTY},
+    {"x-kubernetes-map-type", 0x782d6b7562657215, &string, 43, POINTER, OMIT_EMPTY},
+    {"x-kubernetes-preserve-unknown-fields", 0x782d6b7562657224, &boolean, 38, POINTER, OMIT_EMPTY},
+    {"x-kubernetes-validations", 0x782d6b7562657218, KEYED_LIST(&apiextensions_v1_ValidationRule, "rule"), 44, OMIT_EMPTY, MERGE, MERGE_KEY("rule")},
 ), WIRE(16, 1, 0, 9, 35, 15, 34, 6, 21, 12, 25, 13, 19, 23, 30, 18, 22, 36, 26, 10, 20, 24, 33, 17, 4, 29, 5, 27, 32, 3, 31, 8, 2, 7, 14, 11, 28, 42, 37, 38, 39, 40, 41, 43, END)};
 
 static const schema apiextensions_v1_CustomResourceValidation = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceValidation", FIELDS(
-    {"openAPIV3Schema", &apiextensions_v1_JSONSchemaProps, 1, POINTER, OMIT_EMPTY},
+    {"openAPIV3Schema", 0x6f70656e4150490f, &apiextensions_v1_JSONSchemaProps, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema apiextensions_v1_SelectableField = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.SelectableField", FIELDS(
-    {"jsonPath", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"jsonPath", 0x6a736f6e50617408, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema apiextensions_v1_CustomResourceSubresourceScale = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceSubresourceScale", FIELDS(
-    {"labelSelectorPath", &string, 3, POINTER, OMIT_EMPTY},
-    {"specReplicasPath", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"statusReplicasPath", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"labelSelectorPath", 0x6c6162656c536511, &string, 3, POINTER, OMIT_EMPTY},
+    {"specReplicasPath", 0x7370656352657010, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"statusReplicasPath", 0x7374617475735212, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema apiextensions_v1_CustomResourceSubresourceStatus = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceSubresourceStatus", WIRE(END)};
 
 static const schema apiextensions_v1_CustomResourceSubresources = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceSubresources", FIELDS(
-    {"scale", &apiextensions_v1_CustomResourceSubresourceScale, 2, POINTER, OMIT_EMPTY},
-    {"status", &apiextensions_v1_CustomResourceSubresourceStatus, 1, POINTER, OMIT_EMPTY},
+    {"scale", 0x7363616c65000005, &apiextensions_v1_CustomResourceSubresourceScale, 2, POINTER, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &apiextensions_v1_CustomResourceSubresourceStatus, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinitionVersion = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinitionVersion", FIELDS(
-    {"additionalPrinterColumns", LIST(&apiextensions_v1_CustomResourceColumnDefinition), 6, OMIT_EMPTY},
-    {"deprecated", &boolean, 7, OMIT_EMPTY},
-    {"deprecationWarning", &string, 8, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"schema", &apiextensions_v1_CustomResourceValidation, 4, POINTER, OMIT_EMPTY},
-    {"selectableFields", LIST(&apiextensions_v1_SelectableField), 9, OMIT_EMPTY},
-    {"served", &boolean, 2, REQUIRED, DEFAULT("false")},
-    {"storage", &boolean, 3, REQUIRED, DEFAULT("false")},
-    {"subresources", &apiextensions_v1_CustomResourceSubresources, 5, POINTER, OMIT_EMPTY},
+    {"additionalPrinterColumns", 0x6164646974696f18, LIST(&apiextensions_v1_CustomResourceColumnDefinition), 6, OMIT_EMPTY},
+    {"deprecated", 0x646570726563610a, &boolean, 7, OMIT_EMPTY},
+    {"deprecationWarning", 0x6465707265636112, &string, 8, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"schema", 0x736368656d610006, &apiextensions_v1_CustomResourceValidation, 4, POINTER, OMIT_EMPTY},
+    {"selectableFields", 0x73656c6563746110, LIST(&apiextensions_v1_SelectableField), 9, OMIT_EMPTY},
+    {"served", 0x7365727665640006, &boolean, 2, REQUIRED, DEFAULT("false")},
+    {"storage", 0x73746f7261676507, &boolean, 3, REQUIRED, DEFAULT("false")},
+    {"subresources", 0x7375627265736f0c, &apiextensions_v1_CustomResourceSubresources, 5, POINTER, OMIT_EMPTY},
 ), WIRE(3, 6, 7, 4, 8, 0, 1, 2, 5, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinitionSpec = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinitionSpec", FIELDS(
-    {"conversion", &apiextensions_v1_CustomResourceConversion, 9, POINTER, OMIT_EMPTY},
-    {"group", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"names", &apiextensions_v1_CustomResourceDefinitionNames, 3, REQUIRED, DEFAULT("{}")},
-    {"preserveUnknownFields", &boolean, 10, OMIT_EMPTY},
-    {"scope", &string, 4, REQUIRED, DEFAULT("\"\"")},
-    {"versions", LIST(&apiextensions_v1_CustomResourceDefinitionVersion), 7, REQUIRED},
+    {"conversion", 0x636f6e766572730a, &apiextensions_v1_CustomResourceConversion, 9, POINTER, OMIT_EMPTY},
+    {"group", 0x67726f7570000005, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"names", 0x6e616d6573000005, &apiextensions_v1_CustomResourceDefinitionNames, 3, REQUIRED, DEFAULT("{}")},
+    {"preserveUnknownFields", 0x7072657365727615, &boolean, 10, OMIT_EMPTY},
+    {"scope", 0x73636f7065000005, &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"versions", 0x76657273696f6e08, LIST(&apiextensions_v1_CustomResourceDefinitionVersion), 7, REQUIRED},
 ), WIRE(1, 2, 4, 5, 0, 3, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinitionCondition = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinitionCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinitionStatus = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinitionStatus", FIELDS(
-    {"acceptedNames", &apiextensions_v1_CustomResourceDefinitionNames, 2, DEFAULT("{}")},
-    {"conditions", KEYED_LIST(&apiextensions_v1_CustomResourceDefinitionCondition, "type"), 1},
-    {"storedVersions", LIST(&string), 3},
+    {"acceptedNames", 0x616363657074650d, &apiextensions_v1_CustomResourceDefinitionNames, 2, DEFAULT("{}")},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&apiextensions_v1_CustomResourceDefinitionCondition, "type"), 1},
+    {"storedVersions", 0x73746f726564560e, LIST(&string), 3},
 ), WIRE(1, 0, 2, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinition = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinition", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &apiextensions_v1_CustomResourceDefinitionSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &apiextensions_v1_CustomResourceDefinitionStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &apiextensions_v1_CustomResourceDefinitionSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &apiextensions_v1_CustomResourceDefinitionStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apiextensions_v1_CustomResourceDefinitionList = {SCHEMA_STRUCT, "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.CustomResourceDefinitionList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apiextensions_v1_CustomResourceDefinition), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apiextensions_v1_CustomResourceDefinition), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema apiregistration_v1_ServiceReference = {SCHEMA_STRUCT, "io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.ServiceReference", FIELDS(
-    {"name", &string, 2, OMIT_EMPTY},
-    {"namespace", &string, 1, OMIT_EMPTY},
-    {"port", &int32, 3, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 2, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 1, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema apiregistration_v1_APIServiceSpec = {SCHEMA_STRUCT, "io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.APIServiceSpec", FIELDS(
-    {"caBundle", &base64, 5, OMIT_EMPTY},
-    {"group", &string, 2, OMIT_EMPTY},
-    {"groupPriorityMinimum", &int32, 7, REQUIRED, DEFAULT("0")},
-    {"insecureSkipTLSVerify", &boolean, 4, OMIT_EMPTY},
-    {"service", &apiregistration_v1_ServiceReference, 1, POINTER, OMIT_EMPTY},
-    {"version", &string, 3, OMIT_EMPTY},
-    {"versionPriority", &int32, 8, REQUIRED, DEFAULT("0")},
+    {"caBundle", 0x636142756e646c08, &base64, 5, OMIT_EMPTY},
+    {"group", 0x67726f7570000005, &string, 2, OMIT_EMPTY},
+    {"groupPriorityMinimum", 0x67726f7570507214, &int32, 7, REQUIRED, DEFAULT("0")},
+    {"insecureSkipTLSVerify", 0x696e736563757215, &boolean, 4, OMIT_EMPTY},
+    {"service", 0x7365727669636507, &apiregistration_v1_ServiceReference, 1, POINTER, OMIT_EMPTY},
+    {"version", 0x76657273696f6e07, &string, 3, OMIT_EMPTY},
+    {"versionPriority", 0x76657273696f6e0f, &int32, 8, REQUIRED, DEFAULT("0")},
 ), WIRE(4, 1, 5, 3, 0, 2, 6, END)};
 
 static const schema apiregistration_v1_APIServiceCondition = {SCHEMA_STRUCT, "io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.APIServiceCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema apiregistration_v1_APIServiceStatus = {SCHEMA_STRUCT, "io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.APIServiceStatus", FIELDS(
-    {"conditions", KEYED_LIST(&apiregistration_v1_APIServiceCondition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&apiregistration_v1_APIServiceCondition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
 ), WIRE(0, END)};
 
 static const schema apiregistration_v1_APIService = {SCHEMA_STRUCT, "io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.APIService", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &apiregistration_v1_APIServiceSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &apiregistration_v1_APIServiceStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &apiregistration_v1_APIServiceSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &apiregistration_v1_APIServiceStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apiregistration_v1_APIServiceList = {SCHEMA_STRUCT, "io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.APIServiceList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apiregistration_v1_APIService), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apiregistration_v1_APIService), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema apps_v1_ControllerRevision = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ControllerRevision", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"data", &pkg_runtime_RawExtension, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"revision", &int64, 3, REQUIRED, DEFAULT("0")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"data", 0x6461746100000004, &pkg_runtime_RawExtension, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"revision", 0x7265766973696f08, &int64, 3, REQUIRED, DEFAULT("0")},
 ), WIRE(3, 1, 4, END)};
 
 static const schema apps_v1_ControllerRevisionList = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ControllerRevisionList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apps_v1_ControllerRevision), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apps_v1_ControllerRevision), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_NodeSelectorRequirement = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeSelectorRequirement", FIELDS(
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"operator", ENUM("DoesNotExist", "Exists", "Gt", "In", "Lt", "NotIn"), 2, REQUIRED, DEFAULT("\"\"")},
-    {"values", LIST(&string), 3, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"operator", 0x6f70657261746f08, ENUM("DoesNotExist", "Exists", "Gt", "In", "Lt", "NotIn"), 2, REQUIRED, DEFAULT("\"\"")},
+    {"values", 0x76616c7565730006, LIST(&string), 3, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_NodeSelectorTerm = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeSelectorTerm", FIELDS(
-    {"matchExpressions", LIST(&core_v1_NodeSelectorRequirement), 1, OMIT_EMPTY},
-    {"matchFields", LIST(&core_v1_NodeSelectorRequirement), 2, OMIT_EMPTY},
+    {"matchExpressions", 0x6d61746368457810, LIST(&core_v1_NodeSelectorRequirement), 1, OMIT_EMPTY},
+    {"matchFields", 0x6d6174636846690b, LIST(&core_v1_NodeSelectorRequirement), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END), ATOMIC};
 
 static const schema core_v1_PreferredSchedulingTerm = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PreferredSchedulingTerm", FIELDS(
-    {"preference", &core_v1_NodeSelectorTerm, 2, REQUIRED, DEFAULT("{}")},
-    {"weight", &int32, 1, REQUIRED, DEFAULT("0")},
+    {"preference", 0x707265666572650a, &core_v1_NodeSelectorTerm, 2, REQUIRED, DEFAULT("{}")},
+    {"weight", 0x7765696768740006, &int32, 1, REQUIRED, DEFAULT("0")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_NodeSelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeSelector", FIELDS(
-    {"nodeSelectorTerms", LIST(&core_v1_NodeSelectorTerm), 1, REQUIRED},
+    {"nodeSelectorTerms", 0x6e6f646553656c11, LIST(&core_v1_NodeSelectorTerm), 1, REQUIRED},
 ), WIRE(0, END), ATOMIC};
 
 static const schema core_v1_NodeAffinity = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeAffinity", FIELDS(
-    {"preferredDuringSchedulingIgnoredDuringExecution", LIST(&core_v1_PreferredSchedulingTerm), 2, OMIT_EMPTY},
-    {"requiredDuringSchedulingIgnoredDuringExecution", &core_v1_NodeSelector, 1, POINTER, OMIT_EMPTY},
+    {"preferredDuringSchedulingIgnoredDuringExecution", 0x707265666572722f, LIST(&core_v1_PreferredSchedulingTerm), 2, OMIT_EMPTY},
+    {"requiredDuringSchedulingIgnoredDuringExecution", 0x726571756972652e, &core_v1_NodeSelector, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_PodAffinityTerm = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodAffinityTerm", FIELDS(
-    {"labelSelector", &meta_v1_LabelSelector, 1, POINTER, OMIT_EMPTY},
-    {"matchLabelKeys", LIST(&string), 5, OMIT_EMPTY},
-    {"mismatchLabelKeys", LIST(&string), 6, OMIT_EMPTY},
-    {"namespaceSelector", &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
-    {"namespaces", LIST(&string), 2, OMIT_EMPTY},
-    {"topologyKey", &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"labelSelector", 0x6c6162656c53650d, &meta_v1_LabelSelector, 1, POINTER, OMIT_EMPTY},
+    {"matchLabelKeys", 0x6d617463684c610e, LIST(&string), 5, OMIT_EMPTY},
+    {"mismatchLabelKeys", 0x6d69736d61746311, LIST(&string), 6, OMIT_EMPTY},
+    {"namespaceSelector", 0x6e616d6573706111, &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
+    {"namespaces", 0x6e616d657370610a, LIST(&string), 2, OMIT_EMPTY},
+    {"topologyKey", 0x746f706f6c6f670b, &string, 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 4, 5, 3, 1, 2, END)};
 
 static const schema core_v1_WeightedPodAffinityTerm = {SCHEMA_STRUCT, "io.k8s.api.core.v1.WeightedPodAffinityTerm", FIELDS(
-    {"podAffinityTerm", &core_v1_PodAffinityTerm, 2, REQUIRED, DEFAULT("{}")},
-    {"weight", &int32, 1, REQUIRED, DEFAULT("0")},
+    {"podAffinityTerm", 0x706f64416666690f, &core_v1_PodAffinityTerm, 2, REQUIRED, DEFAULT("{}")},
+    {"weight", 0x7765696768740006, &int32, 1, REQUIRED, DEFAULT("0")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_PodAffinity = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodAffinity", FIELDS(
-    {"preferredDuringSchedulingIgnoredDuringExecution", LIST(&core_v1_WeightedPodAffinityTerm), 2, OMIT_EMPTY},
-    {"requiredDuringSchedulingIgnoredDuringExecution", LIST(&core_v1_PodAffinityTerm), 1, OMIT_EMPTY},
+    {"preferredDuringSchedulingIgnoredDuringExecution", 0x707265666572722f, LIST(&core_v1_WeightedPodAffinityTerm), 2, OMIT_EMPTY},
+    {"requiredDuringSchedulingIgnoredDuringExecution", 0x726571756972652e, LIST(&core_v1_PodAffinityTerm), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_PodAntiAffinity = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodAntiAffinity", FIELDS(
-    {"preferredDuringSchedulingIgnoredDuringExecution", LIST(&core_v1_WeightedPodAffinityTerm), 2, OMIT_EMPTY},
-    {"requiredDuringSchedulingIgnoredDuringExecution", LIST(&core_v1_PodAffinityTerm), 1, OMIT_EMPTY},
+    {"preferredDuringSchedulingIgnoredDuringExecution", 0x707265666572722f, LIST(&core_v1_WeightedPodAffinityTerm), 2, OMIT_EMPTY},
+    {"requiredDuringSchedulingIgnoredDuringExecution", 0x726571756972652e, LIST(&core_v1_PodAffinityTerm), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_Affinity = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Affinity", FIELDS(
-    {"nodeAffinity", &core_v1_NodeAffinity, 1, POINTER, OMIT_EMPTY},
-    {"podAffinity", &core_v1_PodAffinity, 2, POINTER, OMIT_EMPTY},
-    {"podAntiAffinity", &core_v1_PodAntiAffinity, 3, POINTER, OMIT_EMPTY},
+    {"nodeAffinity", 0x6e6f64654166660c, &core_v1_NodeAffinity, 1, POINTER, OMIT_EMPTY},
+    {"podAffinity", 0x706f64416666690b, &core_v1_PodAffinity, 2, POINTER, OMIT_EMPTY},
+    {"podAntiAffinity", 0x706f64416e74690f, &core_v1_PodAntiAffinity, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_ConfigMapKeySelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMapKeySelector", FIELDS(
-    {"key", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 3, POINTER, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 3, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 1, END, 0, 2, END), ATOMIC};
 
 static const schema core_v1_ObjectFieldSelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ObjectFieldSelector", FIELDS(
-    {"apiVersion", &string, 1, OMIT_EMPTY},
-    {"fieldPath", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"apiVersion", 0x617069566572730a, &string, 1, OMIT_EMPTY},
+    {"fieldPath", 0x6669656c64506109, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END), ATOMIC};
 
 static const schema core_v1_FileKeySelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.FileKeySelector", FIELDS(
-    {"key", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"optional", &boolean, 4, POINTER, OMIT_EMPTY, DEFAULT("false")},
-    {"path", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"volumeName", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"key", 0x6b65790000000003, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 4, POINTER, OMIT_EMPTY, DEFAULT("false")},
+    {"path", 0x7061746800000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"volumeName", 0x766f6c756d654e0a, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 2, 0, 1, END), ATOMIC};
 
 static const schema core_v1_ResourceFieldSelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceFieldSelector", FIELDS(
-    {"containerName", &string, 1, OMIT_EMPTY},
-    {"divisor", &api_resource_Quantity, 3, OMIT_EMPTY},
-    {"resource", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"containerName", 0x636f6e7461696e0d, &string, 1, OMIT_EMPTY},
+    {"divisor", 0x64697669736f7207, &api_resource_Quantity, 3, OMIT_EMPTY},
+    {"resource", 0x7265736f75726308, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 2, 1, END), ATOMIC};
 
 static const schema core_v1_SecretKeySelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecretKeySelector", FIELDS(
-    {"key", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 3, POINTER, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 3, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 1, END, 0, 2, END), ATOMIC};
 
 static const schema core_v1_EnvVarSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EnvVarSource", FIELDS(
-    {"configMapKeyRef", &core_v1_ConfigMapKeySelector, 3, POINTER, OMIT_EMPTY},
-    {"fieldRef", &core_v1_ObjectFieldSelector, 1, POINTER, OMIT_EMPTY},
-    {"fileKeyRef", &core_v1_FileKeySelector, 5, POINTER, OMIT_EMPTY},
-    {"resourceFieldRef", &core_v1_ResourceFieldSelector, 2, POINTER, OMIT_EMPTY},
-    {"secretKeyRef", &core_v1_SecretKeySelector, 4, POINTER, OMIT_EMPTY},
+    {"configMapKeyRef", 0x636f6e6669674d0f, &core_v1_ConfigMapKeySelector, 3, POINTER, OMIT_EMPTY},
+    {"fieldRef", 0x6669656c64526508, &core_v1_ObjectFieldSelector, 1, POINTER, OMIT_EMPTY},
+    {"fileKeyRef", 0x66696c654b65790a, &core_v1_FileKeySelector, 5, POINTER, OMIT_EMPTY},
+    {"resourceFieldRef", 0x7265736f75726310, &core_v1_ResourceFieldSelector, 2, POINTER, OMIT_EMPTY},
+    {"secretKeyRef", 0x7365637265744b0c, &core_v1_SecretKeySelector, 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 3, 0, 4, 2, END)};
 
 static const schema core_v1_EnvVar = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EnvVar", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"value", &string, 2, OMIT_EMPTY},
-    {"valueFrom", &core_v1_EnvVarSource, 3, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"value", 0x76616c7565000005, &string, 2, OMIT_EMPTY},
+    {"valueFrom", 0x76616c7565467209, &core_v1_EnvVarSource, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_ConfigMapEnvSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMapEnvSource", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 2, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 2, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 0, END, 1, END)};
 
 static const schema core_v1_SecretEnvSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecretEnvSource", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 2, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 2, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 0, END, 1, END)};
 
 static const schema core_v1_EnvFromSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EnvFromSource", FIELDS(
-    {"configMapRef", &core_v1_ConfigMapEnvSource, 2, POINTER, OMIT_EMPTY},
-    {"prefix", &string, 1, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretEnvSource, 3, POINTER, OMIT_EMPTY},
+    {"configMapRef", 0x636f6e6669674d0c, &core_v1_ConfigMapEnvSource, 2, POINTER, OMIT_EMPTY},
+    {"prefix", 0x7072656669780006, &string, 1, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretEnvSource, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema core_v1_ExecAction = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ExecAction", FIELDS(
-    {"command", LIST(&string), 1, OMIT_EMPTY},
+    {"command", 0x636f6d6d616e6407, LIST(&string), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_HTTPHeader = {SCHEMA_STRUCT, "io.k8s.api.core.v1.HTTPHeader", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"value", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"value", 0x76616c7565000005, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema util_intstr_IntOrString = {SCHEMA_INT_OR_STRING, "io.k8s.apimachinery.pkg.util.intstr.IntOrString"};
 
 static const schema core_v1_HTTPGetAction = {SCHEMA_STRUCT, "io.k8s.api.core.v1.HTTPGetAction", FIELDS(
-    {"host", &string, 3, OMIT_EMPTY},
-    {"httpHeaders", LIST(&core_v1_HTTPHeader), 5, OMIT_EMPTY},
-    {"path", &string, 1, OMIT_EMPTY},
-    {"port", &util_intstr_IntOrString, 2, REQUIRED},
-    {"scheme", ENUM("HTTP", "HTTPS"), 4, OMIT_EMPTY},
+    {"host", 0x686f737400000004, &string, 3, OMIT_EMPTY},
+    {"httpHeaders", 0x687474704865610b, LIST(&core_v1_HTTPHeader), 5, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &util_intstr_IntOrString, 2, REQUIRED},
+    {"scheme", 0x736368656d650006, ENUM("HTTP", "HTTPS"), 4, OMIT_EMPTY},
 ), WIRE(2, 3, 0, 4, 1, END)};
 
 static const schema core_v1_SleepAction = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SleepAction", FIELDS(
-    {"seconds", &int64, 1, REQUIRED, DEFAULT("0")},
+    {"seconds", 0x7365636f6e647307, &int64, 1, REQUIRED, DEFAULT("0")},
 ), WIRE(0, END)};
 
 static const schema core_v1_TCPSocketAction = {SCHEMA_STRUCT, "io.k8s.api.core.v1.TCPSocketAction", FIELDS(
-    {"host", &string, 2, OMIT_EMPTY},
-    {"port", &util_intstr_IntOrString, 1, REQUIRED},
+    {"host", 0x686f737400000004, &string, 2, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &util_intstr_IntOrString, 1, REQUIRED},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_LifecycleHandler = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LifecycleHandler", FIELDS(
-    {"exec", &core_v1_ExecAction, 1, POINTER, OMIT_EMPTY},
-    {"httpGet", &core_v1_HTTPGetAction, 2, POINTER, OMIT_EMPTY},
-    {"sleep", &core_v1_SleepAction, 4, POINTER, OMIT_EMPTY},
-    {"tcpSocket", &core_v1_TCPSocketAction, 3, POINTER, OMIT_EMPTY},
+    {"exec", 0x6578656300000004, &core_v1_ExecAction, 1, POINTER, OMIT_EMPTY},
+    {"httpGet", 0x6874747047657407, &core_v1_HTTPGetAction, 2, POINTER, OMIT_EMPTY},
+    {"sleep", 0x736c656570000005, &core_v1_SleepAction, 4, POINTER, OMIT_EMPTY},
+    {"tcpSocket", 0x746370536f636b09, &core_v1_TCPSocketAction, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 3, 2, END)};
 
 static const schema core_v1_Lifecycle = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Lifecycle", FIELDS(
-    {"postStart", &core_v1_LifecycleHandler, 1, POINTER, OMIT_EMPTY},
-    {"preStop", &core_v1_LifecycleHandler, 2, POINTER, OMIT_EMPTY},
-    {"stopSignal", ENUM("SIGABRT", "SIGALRM", "SIGBUS", "SIGCHLD", "SIGCLD", "SIGCONT", "SIGFPE", "SIGHUP", "SIGILL", "SIGINT", "SIGIO", "SIGIOT", "SIGKILL", "SIGPIPE", "SIGPOLL", "SIGPROF", "SIGPWR", "SIGQUIT", "SIGRTMAX", "SIGRTMAX-1", "SIGRTMAX-10", "SIGRTMAX-11", "SIGRTMAX-12", "SIGRTMAX-13", "SIGRTMAX-14", "SIGRTMAX-2", "SIGRTMAX-3", "SIGRTMAX-4", "SIGRTMAX-5", "SIGRTMAX-6", "SIGRTMAX-7", "SIGRTMAX-8", "SIGRTMAX-9", "SIGRTMIN", "SIGRTMIN+1", "SIGRTMIN+10", "SIGRTMIN+11", "SIGRTMIN+12", "SIGRTMIN+13", "SIGRTMIN+14", "SIGRTMIN+15", "SIGRTMIN+2", "SIGRTMIN+3", "SIGRTMIN+4", "SIGRTMIN+5", "SIGRTMIN+6", "SIGRTMIN+7", "SIGRTMIN+8", "SIGRTMIN+9", "SIGSEGV", "SIGSTKFLT", "SIGSTOP", "SIGSYS", "SIGTERM", "SIGTRAP", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGUSR1", "SIGUSR2", "SIGVTALRM", "SIGWINCH", "SIGXCPU", "SIGXFSZ"), 3, POINTER, OMIT_EMPTY},
+    {"postStart", 0x706f737453746109, &core_v1_LifecycleHandler, 1, POINTER, OMIT_EMPTY},
+    {"preStop", 0x70726553746f7007, &core_v1_LifecycleHandler, 2, POINTER, OMIT_EMPTY},
+    {"stopSignal", 0x73746f705369670a, ENUM("SIGABRT", "SIGALRM", "SIGBUS", "SIGCHLD", "SIGCLD", "SIGCONT", "SIGFPE", "SIGHUP", "SIGILL", "SIGINT", "SIGIO", "SIGIOT", "SIGKILL", "SIGPIPE", "SIGPOLL", "SIGPROF", "SIGPWR", "SIGQUIT", "SIGRTMAX", "SIGRTMAX-1", "SIGRTMAX-10", "SIGRTMAX-11", "SIGRTMAX-12", "SIGRTMAX-13", "SIGRTMAX-14", "SIGRTMAX-2", "SIGRTMAX-3", "SIGRTMAX-4", "SIGRTMAX-5", "SIGRTMAX-6", "SIGRTMAX-7", "SIGRTMAX-8", "SIGRTMAX-9", "SIGRTMIN", "SIGRTMIN+1", "SIGRTMIN+10", "SIGRTMIN+11", "SIGRTMIN+12", "SIGRTMIN+13", "SIGRTMIN+14", "SIGRTMIN+15", "SIGRTMIN+2", "SIGRTMIN+3", "SIGRTMIN+4", "SIGRTMIN+5", "SIGRTMIN+6", "SIGRTMIN+7", "SIGRTMIN+8", "SIGRTMIN+9", "SIGSEGV", "SIGSTKFLT", "SIGSTOP", "SIGSYS", "SIGTERM", "SIGTRAP", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGUSR1", "SIGUSR2", "SIGVTALRM", "SIGWINCH", "SIGXCPU", "SIGXFSZ"), 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_GRPCAction = {SCHEMA_STRUCT, "io.k8s.api.core.v1.GRPCAction", FIELDS(
-    {"port", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"service", &string, 2, POINTER, DEFAULT("\"\"")},
+    {"port", 0x706f727400000004, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"service", 0x7365727669636507, &string, 2, POINTER, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_Probe = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Probe", FIELDS(
-    {"exec", &core_v1_ExecAction, 1, POINTER, OMIT_EMPTY},
-    {"failureThreshold", &int32, 6, OMIT_EMPTY},
-    {"grpc", &core_v1_GRPCAction, 4, POINTER, OMIT_EMPTY},
-    {"httpGet", &core_v1_HTTPGetAction, 2, POINTER, OMIT_EMPTY},
-    {"initialDelaySeconds", &int32, 2, OMIT_EMPTY},
-    {"periodSeconds", &int32, 4, OMIT_EMPTY},
-    {"successThreshold", &int32, 5, OMIT_EMPTY},
-    {"tcpSocket", &core_v1_TCPSocketAction, 3, POINTER, OMIT_EMPTY},
-    {"terminationGracePeriodSeconds", &int64, 7, POINTER, OMIT_EMPTY},
-    {"timeoutSeconds", &int32, 3, OMIT_EMPTY},
+    {"exec", 0x6578656300000004, &core_v1_ExecAction, 1, POINTER, OMIT_EMPTY},
+    {"failureThreshold", 0x6661696c75726510, &int32, 6, OMIT_EMPTY},
+    {"grpc", 0x6772706300000004, &core_v1_GRPCAction, 4, POINTER, OMIT_EMPTY},
+    {"httpGet", 0x6874747047657407, &core_v1_HTTPGetAction, 2, POINTER, OMIT_EMPTY},
+    {"initialDelaySeconds", 0x696e697469616c13, &int32, 2, OMIT_EMPTY},
+    {"periodSeconds", 0x706572696f64530d, &int32, 4, OMIT_EMPTY},
+    {"successThreshold", 0x7375636365737310, &int32, 5, OMIT_EMPTY},
+    {"tcpSocket", 0x746370536f636b09, &core_v1_TCPSocketAction, 3, POINTER, OMIT_EMPTY},
+    {"terminationGracePeriodSeconds", 0x7465726d696e611d, &int64, 7, POINTER, OMIT_EMPTY},
+    {"timeoutSeconds", 0x74696d656f75740e, &int32, 3, OMIT_EMPTY},
 ), WIRE(NEST(1), 0, 3, 7, 2, END, 4, 9, 5, 6, 1, 8, END)};
 
 static const schema core_v1_ContainerPort = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerPort", FIELDS(
-    {"containerPort", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"hostIP", &string, 5, OMIT_EMPTY},
-    {"hostPort", &int32, 2, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 4, OMIT_EMPTY, DEFAULT("\"TCP\"")},
+    {"containerPort", 0x636f6e7461696e0d, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"hostIP", 0x686f737449500006, &string, 5, OMIT_EMPTY},
+    {"hostPort", 0x686f7374506f7208, &int32, 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 4, OMIT_EMPTY, DEFAULT("\"TCP\"")},
 ), WIRE(3, 2, 0, 4, 1, END)};
 
 static const schema core_v1_ContainerResizePolicy = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerResizePolicy", FIELDS(
-    {"resourceName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"restartPolicy", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"resourceName", 0x7265736f7572630c, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"restartPolicy", 0x726573746172740d, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_ResourceClaim = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceClaim", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"request", &string, 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"request", 0x7265717565737407, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_ResourceRequirements = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceRequirements", FIELDS(
-    {"claims", KEYED_LIST(&core_v1_ResourceClaim, "name"), 3, OMIT_EMPTY},
-    {"limits", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
-    {"requests", MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
+    {"claims", 0x636c61696d730006, KEYED_LIST(&core_v1_ResourceClaim, "name"), 3, OMIT_EMPTY},
+    {"limits", 0x6c696d6974730006, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
 ), WIRE(1, 2, 0, END)};
 
 static const schema core_v1_ContainerRestartRuleOnExitCodes = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerRestartRuleOnExitCodes", FIELDS(
-    {"operator", &string, 1, OMIT_EMPTY, REQUIRED},
-    {"values", SET(&int32), 2, OMIT_EMPTY},
+    {"operator", 0x6f70657261746f08, &string, 1, OMIT_EMPTY, REQUIRED},
+    {"values", 0x76616c7565730006, SET(&int32), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_ContainerRestartRule = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerRestartRule", FIELDS(
-    {"action", &string, 1, OMIT_EMPTY, REQUIRED},
-    {"exitCodes", &core_v1_ContainerRestartRuleOnExitCodes, 2, POINTER, OMIT_EMPTY},
+    {"action", 0x616374696f6e0006, &string, 1, OMIT_EMPTY, REQUIRED},
+    {"exitCodes", 0x65786974436f6409, &core_v1_ContainerRestartRuleOnExitCodes, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_AppArmorProfile = {SCHEMA_STRUCT, "io.k8s.api.core.v1.AppArmorProfile", FIELDS(
-    {"localhostProfile", &string, 2, POINTER, OMIT_EMPTY},
-    {"type", ENUM("Localhost", "RuntimeDefault", "Unconfined"), 1, REQUIRED, DEFAULT("\"\"")},
+    {"localhostProfile", 0x6c6f63616c686f10, &string, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, ENUM("Localhost", "RuntimeDefault", "Unconfined"), 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_Capabilities = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Capabilities", FIELDS(
-    {"add", LIST(&string), 1, OMIT_EMPTY},
-    {"drop", LIST(&string), 2, OMIT_EMPTY},
+    {"add", 0x6164640000000003, LIST(&string), 1, OMIT_EMPTY},
+    {"drop", 0x64726f7000000004, LIST(&string), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_SELinuxOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SELinuxOptions", FIELDS(
-    {"level", &string, 4, OMIT_EMPTY},
-    {"role", &string, 2, OMIT_EMPTY},
-    {"type", &string, 3, OMIT_EMPTY},
-    {"user", &string, 1, OMIT_EMPTY},
+    {"level", 0x6c6576656c000005, &string, 4, OMIT_EMPTY},
+    {"role", 0x726f6c6500000004, &string, 2, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 3, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 1, OMIT_EMPTY},
 ), WIRE(3, 1, 2, 0, END)};
 
 static const schema core_v1_SeccompProfile = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SeccompProfile", FIELDS(
-    {"localhostProfile", &string, 2, POINTER, OMIT_EMPTY},
-    {"type", ENUM("Localhost", "RuntimeDefault", "Unconfined"), 1, REQUIRED, DEFAULT("\"\"")},
+    {"localhostProfile", 0x6c6f63616c686f10, &string, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, ENUM("Localhost", "RuntimeDefault", "Unconfined"), 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_WindowsSecurityContextOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.WindowsSecurityContextOptions", FIELDS(
-    {"gmsaCredentialSpec", &string, 2, POINTER, OMIT_EMPTY},
-    {"gmsaCredentialSpecName", &string, 1, POINTER, OMIT_EMPTY},
-    {"hostProcess", &boolean, 4, POINTER, OMIT_EMPTY},
-    {"runAsUserName", &string, 3, POINTER, OMIT_EMPTY},
+    {"gmsaCredentialSpec", 0x676d736143726512, &string, 2, POINTER, OMIT_EMPTY},
+    {"gmsaCredentialSpecName", 0x676d736143726516, &string, 1, POINTER, OMIT_EMPTY},
+    {"hostProcess", 0x686f737450726f0b, &boolean, 4, POINTER, OMIT_EMPTY},
+    {"runAsUserName", 0x72756e417355730d, &string, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 3, 2, END)};
 
 static const schema core_v1_SecurityContext = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecurityContext", FIELDS(
-    {"allowPrivilegeEscalation", &boolean, 7, POINTER, OMIT_EMPTY},
-    {"appArmorProfile", &core_v1_AppArmorProfile, 12, POINTER, OMIT_EMPTY},
-    {"capabilities", &core_v1_Capabilities, 1, POINTER, OMIT_EMPTY},
-    {"privileged", &boolean, 2, POINTER, OMIT_EMPTY},
-    {"procMount", ENUM("Default", "Unmasked"), 9, POINTER, OMIT_EMPTY},
-    {"readOnlyRootFilesystem", &boolean, 6, POINTER, OMIT_EMPTY},
-    {"runAsGroup", &int64, 8, POINTER, OMIT_EMPTY},
-    {"runAsNonRoot", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"runAsUser", &int64, 4, POINTER, OMIT_EMPTY},
-    {"seLinuxOptions", &core_v1_SELinuxOptions, 3, POINTER, OMIT_EMPTY},
-    {"seccompProfile", &core_v1_SeccompProfile, 11, POINTER, OMIT_EMPTY},
-    {"windowsOptions", &core_v1_WindowsSecurityContextOptions, 10, POINTER, OMIT_EMPTY},
+    {"allowPrivilegeEscalation", 0x616c6c6f77507218, &boolean, 7, POINTER, OMIT_EMPTY},
+    {"appArmorProfile", 0x61707041726d6f0f, &core_v1_AppArmorProfile, 12, POINTER, OMIT_EMPTY},
+    {"capabilities", 0x6361706162696c0c, &core_v1_Capabilities, 1, POINTER, OMIT_EMPTY},
+    {"privileged", 0x70726976696c650a, &boolean, 2, POINTER, OMIT_EMPTY},
+    {"procMount", 0x70726f634d6f7509, ENUM("Default", "Unmasked"), 9, POINTER, OMIT_EMPTY},
+    {"readOnlyRootFilesystem", 0x726561644f6e6c16, &boolean, 6, POINTER, OMIT_EMPTY},
+    {"runAsGroup", 0x72756e417347720a, &int64, 8, POINTER, OMIT_EMPTY},
+    {"runAsNonRoot", 0x72756e41734e6f0c, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"runAsUser", 0x72756e4173557309, &int64, 4, POINTER, OMIT_EMPTY},
+    {"seLinuxOptions", 0x73654c696e75780e, &core_v1_SELinuxOptions, 3, POINTER, OMIT_EMPTY},
+    {"seccompProfile", 0x736563636f6d700e, &core_v1_SeccompProfile, 11, POINTER, OMIT_EMPTY},
+    {"windowsOptions", 0x77696e646f77730e, &core_v1_WindowsSecurityContextOptions, 10, POINTER, OMIT_EMPTY},
 ), WIRE(2, 3, 9, 8, 7, 5, 0, 6, 4, 11, 10, 1, END)};
 
 static const schema core_v1_VolumeDevice = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VolumeDevice", FIELDS(
-    {"devicePath", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"devicePath", 0x646576696365500a, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_VolumeMount = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VolumeMount", FIELDS(
-    {"mountPath", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"mountPropagation", ENUM("Bidirectional", "HostToContainer", "None"), 5, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 2, OMIT_EMPTY},
-    {"recursiveReadOnly", &string, 7, POINTER, OMIT_EMPTY},
-    {"subPath", &string, 4, OMIT_EMPTY},
-    {"subPathExpr", &string, 6, OMIT_EMPTY},
+    {"mountPath", 0x6d6f756e74506109, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"mountPropagation", 0x6d6f756e74507210, ENUM("Bidirectional", "HostToContainer", "None"), 5, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 2, OMIT_EMPTY},
+    {"recursiveReadOnly", 0x7265637572736911, &string, 7, POINTER, OMIT_EMPTY},
+    {"subPath", 0x7375625061746807, &string, 4, OMIT_EMPTY},
+    {"subPathExpr", 0x737562506174680b, &string, 6, OMIT_EMPTY},
 ), WIRE(2, 3, 0, 5, 1, 6, 4, END)};
 
 static const schema core_v1_Container = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Container", FIELDS(
-    {"args", LIST(&string), 4, OMIT_EMPTY},
-    {"command", LIST(&string), 3, OMIT_EMPTY},
-    {"env", KEYED_LIST(&core_v1_EnvVar, "name"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"envFrom", LIST(&core_v1_EnvFromSource), 19, OMIT_EMPTY},
-    {"image", &string, 2, OMIT_EMPTY},
-    {"imagePullPolicy", ENUM("Always", "IfNotPresent", "Never"), 14, OMIT_EMPTY},
-    {"lifecycle", &core_v1_Lifecycle, 12, POINTER, OMIT_EMPTY},
-    {"livenessProbe", &core_v1_Probe, 10, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"ports", KEYED_LIST(&core_v1_ContainerPort, "containerPort", "protocol"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("containerPort")},
-    {"readinessProbe", &core_v1_Probe, 11, POINTER, OMIT_EMPTY},
-    {"resizePolicy", LIST(&core_v1_ContainerResizePolicy), 23, OMIT_EMPTY},
-    {"resources", &core_v1_ResourceRequirements, 8, OMIT_EMPTY, DEFAULT("{}")},
-    {"restartPolicy", &string, 24, POINTER, OMIT_EMPTY},
-    {"restartPolicyRules", LIST(&core_v1_ContainerRestartRule), 25, OMIT_EMPTY},
-    {"securityContext", &core_v1_SecurityContext, 15, POINTER, OMIT_EMPTY},
-    {"startupProbe", &core_v1_Probe, 22, POINTER, OMIT_EMPTY},
-    {"stdin", &boolean, 16, OMIT_EMPTY},
-    {"stdinOnce", &boolean, 17, OMIT_EMPTY},
-    {"terminationMessagePath", &string, 13, OMIT_EMPTY},
-    {"terminationMessagePolicy", ENUM("FallbackToLogsOnError", "File"), 20, OMIT_EMPTY},
-    {"tty", &boolean, 18, OMIT_EMPTY},
-    {"volumeDevices", KEYED_LIST(&core_v1_VolumeDevice, "devicePath"), 21, OMIT_EMPTY, MERGE, MERGE_KEY("devicePath")},
-    {"volumeMounts", KEYED_LIST(&core_v1_VolumeMount, "mountPath"), 9, OMIT_EMPTY, MERGE, MERGE_KEY("mountPath")},
-    {"workingDir", &string, 5, OMIT_EMPTY},
+    {"args", 0x6172677300000004, LIST(&string), 4, OMIT_EMPTY},
+    {"command", 0x636f6d6d616e6407, LIST(&string), 3, OMIT_EMPTY},
+    {"env", 0x656e760000000003, KEYED_LIST(&core_v1_EnvVar, "name"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"envFrom", 0x656e7646726f6d07, LIST(&core_v1_EnvFromSource), 19, OMIT_EMPTY},
+    {"image", 0x696d616765000005, &string, 2, OMIT_EMPTY},
+    {"imagePullPolicy", 0x696d61676550750f, ENUM("Always", "IfNotPresent", "Never"), 14, OMIT_EMPTY},
+    {"lifecycle", 0x6c69666563796309, &core_v1_Lifecycle, 12, POINTER, OMIT_EMPTY},
+    {"livenessProbe", 0x6c6976656e65730d, &core_v1_Probe, 10, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"ports", 0x706f727473000005, KEYED_LIST(&core_v1_ContainerPort, "containerPort", "protocol"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("containerPort")},
+    {"readinessProbe", 0x72656164696e650e, &core_v1_Probe, 11, POINTER, OMIT_EMPTY},
+    {"resizePolicy", 0x726573697a65500c, LIST(&core_v1_ContainerResizePolicy), 23, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, &core_v1_ResourceRequirements, 8, OMIT_EMPTY, DEFAULT("{}")},
+    {"restartPolicy", 0x726573746172740d, &string, 24, POINTER, OMIT_EMPTY},
+    {"restartPolicyRules", 0x7265737461727412, LIST(&core_v1_ContainerRestartRule), 25, OMIT_EMPTY},
+    {"securityContext", 0x736563757269740f, &core_v1_SecurityContext, 15, POINTER, OMIT_EMPTY},
+    {"startupProbe", 0x737461727475700c, &core_v1_Probe, 22, POINTER, OMIT_EMPTY},
+    {"stdin", 0x737464696e000005, &boolean, 16, OMIT_EMPTY},
+    {"stdinOnce", 0x737464696e4f6e09, &boolean, 17, OMIT_EMPTY},
+    {"terminationMessagePath", 0x7465726d696e6116, &string, 13, OMIT_EMPTY},
+    {"terminationMessagePolicy", 0x7465726d696e6118, ENUM("FallbackToLogsOnError", "File"), 20, OMIT_EMPTY},
+    {"tty", 0x7474790000000003, &boolean, 18, OMIT_EMPTY},
+    {"volumeDevices", 0x766f6c756d65440d, KEYED_LIST(&core_v1_VolumeDevice, "devicePath"), 21, OMIT_EMPTY, MERGE, MERGE_KEY("devicePath")},
+    {"volumeMounts", 0x766f6c756d654d0c, KEYED_LIST(&core_v1_VolumeMount, "mountPath"), 9, OMIT_EMPTY, MERGE, MERGE_KEY("mountPath")},
+    {"workingDir", 0x776f726b696e670a, &string, 5, OMIT_EMPTY},
 ), WIRE(8, 4, 1, 0, 24, 9, 2, 12, 23, 7, 10, 6, 19, 5, 15, 17, 18, 21, 3, 20, 22, 16, 11, 13, 14, END)};
 
 static const schema core_v1_PodDNSConfigOption = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodDNSConfigOption", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY},
-    {"value", &string, 2, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &string, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_PodDNSConfig = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodDNSConfig", FIELDS(
-    {"nameservers", LIST(&string), 1, OMIT_EMPTY},
-    {"options", LIST(&core_v1_PodDNSConfigOption), 3, OMIT_EMPTY},
-    {"searches", LIST(&string), 2, OMIT_EMPTY},
+    {"nameservers", 0x6e616d657365720b, LIST(&string), 1, OMIT_EMPTY},
+    {"options", 0x6f7074696f6e7307, LIST(&core_v1_PodDNSConfigOption), 3, OMIT_EMPTY},
+    {"searches", 0x7365617263686508, LIST(&string), 2, OMIT_EMPTY},
 ), WIRE(0, 2, 1, END)};
 
 static const schema core_v1_EphemeralContainer = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EphemeralContainer", FIELDS(
-    {"args", LIST(&string), 4, OMIT_EMPTY},
-    {"command", LIST(&string), 3, OMIT_EMPTY},
-    {"env", KEYED_LIST(&core_v1_EnvVar, "name"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"envFrom", LIST(&core_v1_EnvFromSource), 19, OMIT_EMPTY},
-    {"image", &string, 2, OMIT_EMPTY},
-    {"imagePullPolicy", ENUM("Always", "IfNotPresent", "Never"), 14, OMIT_EMPTY},
-    {"lifecycle", &core_v1_Lifecycle, 12, POINTER, OMIT_EMPTY},
-    {"livenessProbe", &core_v1_Probe, 10, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"ports", KEYED_LIST(&core_v1_ContainerPort, "containerPort", "protocol"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("containerPort")},
-    {"readinessProbe", &core_v1_Probe, 11, POINTER, OMIT_EMPTY},
-    {"resizePolicy", LIST(&core_v1_ContainerResizePolicy), 23, OMIT_EMPTY},
-    {"resources", &core_v1_ResourceRequirements, 8, OMIT_EMPTY, DEFAULT("{}")},
-    {"restartPolicy", &string, 24, POINTER, OMIT_EMPTY},
-    {"restartPolicyRules", LIST(&core_v1_ContainerRestartRule), 25, OMIT_EMPTY},
-    {"securityContext", &core_v1_SecurityContext, 15, POINTER, OMIT_EMPTY},
-    {"startupProbe", &core_v1_Probe, 22, POINTER, OMIT_EMPTY},
-    {"stdin", &boolean, 16, OMIT_EMPTY},
-    {"stdinOnce", &boolean, 17, OMIT_EMPTY},
-    {"targetContainerName", &string, 2, OMIT_EMPTY},
-    {"terminationMessagePath", &string, 13, OMIT_EMPTY},
-    {"terminationMessagePolicy", ENUM("FallbackToLogsOnError", "File"), 20, OMIT_EMPTY},
-    {"tty", &boolean, 18, OMIT_EMPTY},
-    {"volumeDevices", KEYED_LIST(&core_v1_VolumeDevice, "devicePath"), 21, OMIT_EMPTY, MERGE, MERGE_KEY("devicePath")},
-    {"volumeMounts", KEYED_LIST(&core_v1_VolumeMount, "mountPath"), 9, OMIT_EMPTY, MERGE, MERGE_KEY("mountPath")},
-    {"workingDir", &string, 5, OMIT_EMPTY},
+    {"args", 0x6172677300000004, LIST(&string), 4, OMIT_EMPTY},
+    {"command", 0x636f6d6d616e6407, LIST(&string), 3, OMIT_EMPTY},
+    {"env", 0x656e760000000003, KEYED_LIST(&core_v1_EnvVar, "name"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"envFrom", 0x656e7646726f6d07, LIST(&core_v1_EnvFromSource), 19, OMIT_EMPTY},
+    {"image", 0x696d616765000005, &string, 2, OMIT_EMPTY},
+    {"imagePullPolicy", 0x696d61676550750f, ENUM("Always", "IfNotPresent", "Never"), 14, OMIT_EMPTY},
+    {"lifecycle", 0x6c69666563796309, &core_v1_Lifecycle, 12, POINTER, OMIT_EMPTY},
+    {"livenessProbe", 0x6c6976656e65730d, &core_v1_Probe, 10, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"ports", 0x706f727473000005, KEYED_LIST(&core_v1_ContainerPort, "containerPort", "protocol"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("containerPort")},
+    {"readinessProbe", 0x72656164696e650e, &core_v1_Probe, 11, POINTER, OMIT_EMPTY},
+    {"resizePolicy", 0x726573697a65500c, LIST(&core_v1_ContainerResizePolicy), 23, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, &core_v1_ResourceRequirements, 8, OMIT_EMPTY, DEFAULT("{}")},
+    {"restartPolicy", 0x726573746172740d, &string, 24, POINTER, OMIT_EMPTY},
+    {"restartPolicyRules", 0x7265737461727412, LIST(&core_v1_ContainerRestartRule), 25, OMIT_EMPTY},
+    {"securityContext", 0x736563757269740f, &core_v1_SecurityContext, 15, POINTER, OMIT_EMPTY},
+    {"startupProbe", 0x737461727475700c, &core_v1_Probe, 22, POINTER, OMIT_EMPTY},
+    {"stdin", 0x737464696e000005, &boolean, 16, OMIT_EMPTY},
+    {"stdinOnce", 0x737464696e4f6e09, &boolean, 17, OMIT_EMPTY},
+    {"targetContainerName", 0x7461726765744313, &string, 2, OMIT_EMPTY},
+    {"terminationMessagePath", 0x7465726d696e6116, &string, 13, OMIT_EMPTY},
+    {"terminationMessagePolicy", 0x7465726d696e6118, ENUM("FallbackToLogsOnError", "File"), 20, OMIT_EMPTY},
+    {"tty", 0x7474790000000003, &boolean, 18, OMIT_EMPTY},
+    {"volumeDevices", 0x766f6c756d65440d, KEYED_LIST(&core_v1_VolumeDevice, "devicePath"), 21, OMIT_EMPTY, MERGE, MERGE_KEY("devicePath")},
+    {"volumeMounts", 0x766f6c756d654d0c, KEYED_LIST(&core_v1_VolumeMount, "mountPath"), 9, OMIT_EMPTY, MERGE, MERGE_KEY("mountPath")},
+    {"workingDir", 0x776f726b696e670a, &string, 5, OMIT_EMPTY},
 ), WIRE(NEST(1), 8, 4, 1, 0, 25, 9, 2, 12, 24, 7, 10, 6, 20, 5, 15, 17, 18, 22, 3, 21, 23, 16, 11, 13, 14, END, 19, END)};
 
 static const schema core_v1_HostAlias = {SCHEMA_STRUCT, "io.k8s.api.core.v1.HostAlias", FIELDS(
-    {"hostnames", LIST(&string), 2, OMIT_EMPTY},
-    {"ip", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"hostnames", 0x686f73746e616d09, LIST(&string), 2, OMIT_EMPTY},
+    {"ip", 0x6970000000000002, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_LocalObjectReference = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LocalObjectReference", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
 ), WIRE(0, END), ATOMIC};
 
 static const schema core_v1_PodOS = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodOS", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema core_v1_PodReadinessGate = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodReadinessGate", FIELDS(
-    {"conditionType", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"conditionType", 0x636f6e646974690d, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema core_v1_PodResourceClaim = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodResourceClaim", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"resourceClaimName", &string, 3, POINTER, OMIT_EMPTY},
-    {"resourceClaimTemplateName", &string, 4, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"resourceClaimName", 0x7265736f75726311, &string, 3, POINTER, OMIT_EMPTY},
+    {"resourceClaimTemplateName", 0x7265736f75726319, &string, 4, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_PodSchedulingGate = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodSchedulingGate", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema core_v1_Sysctl = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Sysctl", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"value", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"value", 0x76616c7565000005, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_PodSecurityContext = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodSecurityContext", FIELDS(
-    {"appArmorProfile", &core_v1_AppArmorProfile, 11, POINTER, OMIT_EMPTY},
-    {"fsGroup", &int64, 5, POINTER, OMIT_EMPTY},
-    {"fsGroupChangePolicy", ENUM("Always", "OnRootMismatch"), 9, POINTER, OMIT_EMPTY},
-    {"runAsGroup", &int64, 6, POINTER, OMIT_EMPTY},
-    {"runAsNonRoot", &boolean, 3, POINTER, OMIT_EMPTY},
-    {"runAsUser", &int64, 2, POINTER, OMIT_EMPTY},
-    {"seLinuxChangePolicy", &string, 13, POINTER, OMIT_EMPTY},
-    {"seLinuxOptions", &core_v1_SELinuxOptions, 1, POINTER, OMIT_EMPTY},
-    {"seccompProfile", &core_v1_SeccompProfile, 10, POINTER, OMIT_EMPTY},
-    {"supplementalGroups", LIST(&int64), 4, OMIT_EMPTY},
-    {"supplementalGroupsPolicy", ENUM("Merge", "Strict"), 12, POINTER, OMIT_EMPTY},
-    {"sysctls", LIST(&core_v1_Sysctl), 7, OMIT_EMPTY},
-    {"windowsOptions", &core_v1_WindowsSecurityContextOptions, 8, POINTER, OMIT_EMPTY},
+    {"appArmorProfile", 0x61707041726d6f0f, &core_v1_AppArmorProfile, 11, POINTER, OMIT_EMPTY},
+    {"fsGroup", 0x667347726f757007, &int64, 5, POINTER, OMIT_EMPTY},
+    {"fsGroupChangePolicy", 0x667347726f757013, ENUM("Always", "OnRootMismatch"), 9, POINTER, OMIT_EMPTY},
+    {"runAsGroup", 0x72756e417347720a, &int64, 6, POINTER, OMIT_EMPTY},
+    {"runAsNonRoot", 0x72756e41734e6f0c, &boolean, 3, POINTER, OMIT_EMPTY},
+    {"runAsUser", 0x72756e4173557309, &int64, 2, POINTER, OMIT_EMPTY},
+    {"seLinuxChangePolicy", 0x73654c696e757813, &string, 13, POINTER, OMIT_EMPTY},
+    {"seLinuxOptions", 0x73654c696e75780e, &core_v1_SELinuxOptions, 1, POINTER, OMIT_EMPTY},
+    {"seccompProfile", 0x736563636f6d700e, &core_v1_SeccompProfile, 10, POINTER, OMIT_EMPTY},
+    {"supplementalGroups", 0x737570706c656d12, LIST(&int64), 4, OMIT_EMPTY},
+    {"supplementalGroupsPolicy", 0x737570706c656d18, ENUM("Merge", "Strict"), 12, POINTER, OMIT_EMPTY},
+    {"sysctls", 0x73797363746c7307, LIST(&core_v1_Sysctl), 7, OMIT_EMPTY},
+    {"windowsOptions", 0x77696e646f77730e, &core_v1_WindowsSecurityContextOptions, 8, POINTER, OMIT_EMPTY},
 ), WIRE(7, 5, 4, 9, 1, 3, 11, 12, 2, 8, 0, 10, 6, END)};
 
 static const schema core_v1_Toleration = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Toleration", FIELDS(
-    {"effect", ENUM("NoExecute", "NoSchedule", "PreferNoSchedule"), 4, OMIT_EMPTY},
-    {"key", &string, 1, OMIT_EMPTY},
-    {"operator", ENUM("Equal", "Exists"), 2, OMIT_EMPTY},
-    {"tolerationSeconds", &int64, 5, POINTER, OMIT_EMPTY},
-    {"value", &string, 3, OMIT_EMPTY},
+    {"effect", 0x6566666563740006, ENUM("NoExecute", "NoSchedule", "PreferNoSchedule"), 4, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 1, OMIT_EMPTY},
+    {"operator", 0x6f70657261746f08, ENUM("Equal", "Exists"), 2, OMIT_EMPTY},
+    {"tolerationSeconds", 0x746f6c6572617411, &int64, 5, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &string, 3, OMIT_EMPTY},
 ), WIRE(1, 2, 4, 0, 3, END)};
 
 static const schema core_v1_TopologySpreadConstraint = {SCHEMA_STRUCT, "io.k8s.api.core.v1.TopologySpreadConstraint", FIELDS(
-    {"labelSelector", &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
-    {"matchLabelKeys", LIST(&string), 8, OMIT_EMPTY},
-    {"maxSkew", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"minDomains", &int32, 5, POINTER, OMIT_EMPTY},
-    {"nodeAffinityPolicy", ENUM("Honor", "Ignore"), 6, POINTER, OMIT_EMPTY},
-    {"nodeTaintsPolicy", ENUM("Honor", "Ignore"), 7, POINTER, OMIT_EMPTY},
-    {"topologyKey", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"whenUnsatisfiable", ENUM("DoNotSchedule", "ScheduleAnyway"), 3, REQUIRED, DEFAULT("\"\"")},
+    {"labelSelector", 0x6c6162656c53650d, &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
+    {"matchLabelKeys", 0x6d617463684c610e, LIST(&string), 8, OMIT_EMPTY},
+    {"maxSkew", 0x6d6178536b657707, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"minDomains", 0x6d696e446f6d610a, &int32, 5, POINTER, OMIT_EMPTY},
+    {"nodeAffinityPolicy", 0x6e6f646541666612, ENUM("Honor", "Ignore"), 6, POINTER, OMIT_EMPTY},
+    {"nodeTaintsPolicy", 0x6e6f646554616910, ENUM("Honor", "Ignore"), 7, POINTER, OMIT_EMPTY},
+    {"topologyKey", 0x746f706f6c6f670b, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"whenUnsatisfiable", 0x7768656e556e7311, ENUM("DoNotSchedule", "ScheduleAnyway"), 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 6, 7, 0, 3, 4, 5, 1, END)};
 
 static const schema core_v1_AWSElasticBlockStoreVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.AWSElasticBlockStoreVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"partition", &int32, 3, OMIT_EMPTY},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
-    {"volumeID", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"partition", 0x7061727469746909, &int32, 3, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
+    {"volumeID", 0x766f6c756d654908, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 0, 1, 2, END)};
 
 static const schema core_v1_AzureDiskVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.AzureDiskVolumeSource", FIELDS(
-    {"cachingMode", ENUM("None", "ReadOnly", "ReadWrite"), 3, POINTER, OMIT_EMPTY, DEFAULT("\"ReadWrite\"")},
-    {"diskName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"diskURI", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"fsType", &string, 4, POINTER, OMIT_EMPTY, DEFAULT("\"ext4\"")},
-    {"kind", ENUM("Dedicated", "Managed", "Shared"), 6, POINTER, OMIT_EMPTY, DEFAULT("\"Shared\"")},
-    {"readOnly", &boolean, 5, POINTER, OMIT_EMPTY, DEFAULT("false")},
+    {"cachingMode", 0x63616368696e670b, ENUM("None", "ReadOnly", "ReadWrite"), 3, POINTER, OMIT_EMPTY, DEFAULT("\"ReadWrite\"")},
+    {"diskName", 0x6469736b4e616d08, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"diskURI", 0x6469736b55524907, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 4, POINTER, OMIT_EMPTY, DEFAULT("\"ext4\"")},
+    {"kind", 0x6b696e6400000004, ENUM("Dedicated", "Managed", "Shared"), 6, POINTER, OMIT_EMPTY, DEFAULT("\"Shared\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 5, POINTER, OMIT_EMPTY, DEFAULT("false")},
 ), WIRE(1, 2, 0, 3, 5, 4, END)};
 
 static const schema core_v1_AzureFileVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.AzureFileVolumeSource", FIELDS(
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"secretName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"shareName", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"secretName", 0x7365637265744e0a, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"shareName", 0x73686172654e6109, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema core_v1_CephFSVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.CephFSVolumeSource", FIELDS(
-    {"monitors", LIST(&string), 1, REQUIRED},
-    {"path", &string, 2, OMIT_EMPTY},
-    {"readOnly", &boolean, 6, OMIT_EMPTY},
-    {"secretFile", &string, 4, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 5, POINTER, OMIT_EMPTY},
-    {"user", &string, 3, OMIT_EMPTY},
+    {"monitors", 0x6d6f6e69746f7208, LIST(&string), 1, REQUIRED},
+    {"path", 0x7061746800000004, &string, 2, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 6, OMIT_EMPTY},
+    {"secretFile", 0x736563726574460a, &string, 4, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 5, POINTER, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 3, OMIT_EMPTY},
 ), WIRE(0, 1, 5, 3, 4, 2, END)};
 
 static const schema core_v1_CinderVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.CinderVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 4, POINTER, OMIT_EMPTY},
-    {"volumeID", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 4, POINTER, OMIT_EMPTY},
+    {"volumeID", 0x766f6c756d654908, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 0, 1, 2, END)};
 
 static const schema core_v1_KeyToPath = {SCHEMA_STRUCT, "io.k8s.api.core.v1.KeyToPath", FIELDS(
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"mode", &int32, 3, POINTER, OMIT_EMPTY},
-    {"path", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"mode", 0x6d6f646500000004, &int32, 3, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 2, 1, END)};
 
 static const schema core_v1_ConfigMapVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMapVolumeSource", FIELDS(
-    {"defaultMode", &int32, 3, POINTER, OMIT_EMPTY},
-    {"items", LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 4, POINTER, OMIT_EMPTY},
+    {"defaultMode", 0x64656661756c740b, &int32, 3, POINTER, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 4, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 2, END, 1, 0, 3, END)};
 
 static const schema core_v1_CSIVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.CSIVolumeSource", FIELDS(
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"fsType", &string, 3, POINTER, OMIT_EMPTY},
-    {"nodePublishSecretRef", &core_v1_LocalObjectReference, 5, POINTER, OMIT_EMPTY},
-    {"readOnly", &boolean, 2, POINTER, OMIT_EMPTY},
-    {"volumeAttributes", MAP(&string), 4, OMIT_EMPTY},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 3, POINTER, OMIT_EMPTY},
+    {"nodePublishSecretRef", 0x6e6f646550756214, &core_v1_LocalObjectReference, 5, POINTER, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 2, POINTER, OMIT_EMPTY},
+    {"volumeAttributes", 0x766f6c756d654110, MAP(&string), 4, OMIT_EMPTY},
 ), WIRE(0, 3, 1, 4, 2, END)};
 
 static const schema core_v1_DownwardAPIVolumeFile = {SCHEMA_STRUCT, "io.k8s.api.core.v1.DownwardAPIVolumeFile", FIELDS(
-    {"fieldRef", &core_v1_ObjectFieldSelector, 2, POINTER, OMIT_EMPTY},
-    {"mode", &int32, 4, POINTER, OMIT_EMPTY},
-    {"path", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"resourceFieldRef", &core_v1_ResourceFieldSelector, 3, POINTER, OMIT_EMPTY},
+    {"fieldRef", 0x6669656c64526508, &core_v1_ObjectFieldSelector, 2, POINTER, OMIT_EMPTY},
+    {"mode", 0x6d6f646500000004, &int32, 4, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"resourceFieldRef", 0x7265736f75726310, &core_v1_ResourceFieldSelector, 3, POINTER, OMIT_EMPTY},
 ), WIRE(2, 0, 3, 1, END)};
 
 static const schema core_v1_DownwardAPIVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.DownwardAPIVolumeSource", FIELDS(
-    {"defaultMode", &int32, 2, POINTER, OMIT_EMPTY},
-    {"items", LIST(&core_v1_DownwardAPIVolumeFile), 1, OMIT_EMPTY},
+    {"defaultMode", 0x64656661756c740b, &int32, 2, POINTER, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_DownwardAPIVolumeFile), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_EmptyDirVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EmptyDirVolumeSource", FIELDS(
-    {"medium", &string, 1, OMIT_EMPTY},
-    {"sizeLimit", &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
+    {"medium", 0x6d656469756d0006, &string, 1, OMIT_EMPTY},
+    {"sizeLimit", 0x73697a654c696d09, &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_TypedLocalObjectReference = {SCHEMA_STRUCT, "io.k8s.api.core.v1.TypedLocalObjectReference", FIELDS(
-    {"apiGroup", &string, 1, POINTER},
-    {"kind", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"apiGroup", 0x61706947726f7508, &string, 1, POINTER},
+    {"kind", 0x6b696e6400000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, 2, END), ATOMIC};
 
 static const schema core_v1_TypedObjectReference = {SCHEMA_STRUCT, "io.k8s.api.core.v1.TypedObjectReference", FIELDS(
-    {"apiGroup", &string, 1, POINTER},
-    {"kind", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 4, POINTER, OMIT_EMPTY},
+    {"apiGroup", 0x61706947726f7508, &string, 1, POINTER},
+    {"kind", 0x6b696e6400000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 4, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, 3, END)};
 
 static const schema core_v1_VolumeResourceRequirements = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VolumeResourceRequirements", FIELDS(
-    {"limits", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
-    {"requests", MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
+    {"limits", 0x6c696d6974730006, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_PersistentVolumeClaimSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimSpec", FIELDS(
-    {"accessModes", LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 1, OMIT_EMPTY},
-    {"dataSource", &core_v1_TypedLocalObjectReference, 7, POINTER, OMIT_EMPTY},
-    {"dataSourceRef", &core_v1_TypedObjectReference, 8, POINTER, OMIT_EMPTY},
-    {"resources", &core_v1_VolumeResourceRequirements, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"selector", &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
-    {"storageClassName", &string, 5, POINTER, OMIT_EMPTY},
-    {"volumeAttributesClassName", &string, 9, POINTER, OMIT_EMPTY},
-    {"volumeMode", ENUM("Block", "Filesystem"), 6, POINTER, OMIT_EMPTY},
-    {"volumeName", &string, 3, OMIT_EMPTY},
+    {"accessModes", 0x6163636573734d0b, LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 1, OMIT_EMPTY},
+    {"dataSource", 0x64617461536f750a, &core_v1_TypedLocalObjectReference, 7, POINTER, OMIT_EMPTY},
+    {"dataSourceRef", 0x64617461536f750d, &core_v1_TypedObjectReference, 8, POINTER, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, &core_v1_VolumeResourceRequirements, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
+    {"storageClassName", 0x73746f7261676510, &string, 5, POINTER, OMIT_EMPTY},
+    {"volumeAttributesClassName", 0x766f6c756d654119, &string, 9, POINTER, OMIT_EMPTY},
+    {"volumeMode", 0x766f6c756d654d0a, ENUM("Block", "Filesystem"), 6, POINTER, OMIT_EMPTY},
+    {"volumeName", 0x766f6c756d654e0a, &string, 3, OMIT_EMPTY},
 ), WIRE(0, 3, 8, 4, 5, 7, 1, 2, 6, END)};
 
 static const schema core_v1_PersistentVolumeClaimTemplate = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimTemplate", FIELDS(
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_PersistentVolumeClaimSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_PersistentVolumeClaimSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_EphemeralVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EphemeralVolumeSource", FIELDS(
-    {"volumeClaimTemplate", &core_v1_PersistentVolumeClaimTemplate, 1, POINTER, OMIT_EMPTY},
+    {"volumeClaimTemplate", 0x766f6c756d654313, &core_v1_PersistentVolumeClaimTemplate, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_FCVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.FCVolumeSource", FIELDS(
-    {"fsType", &string, 3, OMIT_EMPTY},
-    {"lun", &int32, 2, POINTER, OMIT_EMPTY},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
-    {"targetWWNs", LIST(&string), 1, OMIT_EMPTY},
-    {"wwids", LIST(&string), 5, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 3, OMIT_EMPTY},
+    {"lun", 0x6c756e0000000003, &int32, 2, POINTER, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
+    {"targetWWNs", 0x746172676574570a, LIST(&string), 1, OMIT_EMPTY},
+    {"wwids", 0x7777696473000005, LIST(&string), 5, OMIT_EMPTY},
 ), WIRE(3, 1, 0, 2, 4, END)};
 
 static const schema core_v1_FlexVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.FlexVolumeSource", FIELDS(
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"options", MAP(&string), 5, OMIT_EMPTY},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 3, POINTER, OMIT_EMPTY},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"options", 0x6f7074696f6e7307, MAP(&string), 5, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 4, 3, 2, END)};
 
 static const schema core_v1_FlockerVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.FlockerVolumeSource", FIELDS(
-    {"datasetName", &string, 1, OMIT_EMPTY},
-    {"datasetUUID", &string, 2, OMIT_EMPTY},
+    {"datasetName", 0x646174617365740b, &string, 1, OMIT_EMPTY},
+    {"datasetUUID", 0x646174617365740b, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_GCEPersistentDiskVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.GCEPersistentDiskVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"partition", &int32, 3, OMIT_EMPTY},
-    {"pdName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"partition", 0x7061727469746909, &int32, 3, OMIT_EMPTY},
+    {"pdName", 0x70644e616d650006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
 ), WIRE(2, 0, 1, 3, END)};
 
 static const schema core_v1_GitRepoVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.GitRepoVolumeSource", FIELDS(
-    {"directory", &string, 3, OMIT_EMPTY},
-    {"repository", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"revision", &string, 2, OMIT_EMPTY},
+    {"directory", 0x6469726563746f09, &string, 3, OMIT_EMPTY},
+    {"repository", 0x7265706f7369740a, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"revision", 0x7265766973696f08, &string, 2, OMIT_EMPTY},
 ), WIRE(1, 2, 0, END)};
 
 static const schema core_v1_GlusterfsVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.GlusterfsVolumeSource", FIELDS(
-    {"endpoints", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"path", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
+    {"endpoints", 0x656e64706f696e09, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"path", 0x7061746800000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_HostPathVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.HostPathVolumeSource", FIELDS(
-    {"path", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"type", ENUM("", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"), 2, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, ENUM("", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"), 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_ImageVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ImageVolumeSource", FIELDS(
-    {"pullPolicy", ENUM("Always", "IfNotPresent", "Never"), 2, OMIT_EMPTY},
-    {"reference", &string, 1, OMIT_EMPTY},
+    {"pullPolicy", 0x70756c6c506f6c0a, ENUM("Always", "IfNotPresent", "Never"), 2, OMIT_EMPTY},
+    {"reference", 0x7265666572656e09, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_ISCSIVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ISCSIVolumeSource", FIELDS(
-    {"chapAuthDiscovery", &boolean, 8, OMIT_EMPTY},
-    {"chapAuthSession", &boolean, 11, OMIT_EMPTY},
-    {"fsType", &string, 5, OMIT_EMPTY},
-    {"initiatorName", &string, 12, POINTER, OMIT_EMPTY},
-    {"iqn", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"iscsiInterface", &string, 4, OMIT_EMPTY, DEFAULT("\"default\"")},
-    {"lun", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"portals", LIST(&string), 7, OMIT_EMPTY},
-    {"readOnly", &boolean, 6, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 10, POINTER, OMIT_EMPTY},
-    {"targetPortal", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"chapAuthDiscovery", 0x6368617041757411, &boolean, 8, OMIT_EMPTY},
+    {"chapAuthSession", 0x636861704175740f, &boolean, 11, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 5, OMIT_EMPTY},
+    {"initiatorName", 0x696e69746961740d, &string, 12, POINTER, OMIT_EMPTY},
+    {"iqn", 0x69716e0000000003, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"iscsiInterface", 0x6973637369496e0e, &string, 4, OMIT_EMPTY, DEFAULT("\"default\"")},
+    {"lun", 0x6c756e0000000003, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"portals", 0x706f7274616c7307, LIST(&string), 7, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 6, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 10, POINTER, OMIT_EMPTY},
+    {"targetPortal", 0x746172676574500c, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(10, 4, 6, 5, 2, 8, 7, 0, 9, 1, 3, END)};
 
 static const schema core_v1_NFSVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NFSVolumeSource", FIELDS(
-    {"path", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"server", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"path", 0x7061746800000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"server", 0x7365727665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 0, 1, END)};
 
 static const schema core_v1_PersistentVolumeClaimVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimVolumeSource", FIELDS(
-    {"claimName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 2, OMIT_EMPTY},
+    {"claimName", 0x636c61696d4e6109, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_PhotonPersistentDiskVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PhotonPersistentDiskVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"pdID", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"pdID", 0x7064494400000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_PortworxVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PortworxVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"volumeID", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"volumeID", 0x766f6c756d654908, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 0, 1, END)};
 
 static const schema core_v1_ClusterTrustBundleProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ClusterTrustBundleProjection", FIELDS(
-    {"labelSelector", &meta_v1_LabelSelector, 3, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, POINTER, OMIT_EMPTY},
-    {"optional", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"path", &string, 4, REQUIRED, DEFAULT("\"\"")},
-    {"signerName", &string, 2, POINTER, OMIT_EMPTY},
+    {"labelSelector", 0x6c6162656c53650d, &meta_v1_LabelSelector, 3, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, POINTER, OMIT_EMPTY},
+    {"optional", 0x6f7074696f6e6108, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"signerName", 0x7369676e65724e0a, &string, 2, POINTER, OMIT_EMPTY},
 ), WIRE(1, 4, 0, 3, 2, END)};
 
 static const schema core_v1_ConfigMapProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMapProjection", FIELDS(
-    {"items", LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 4, POINTER, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 4, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 1, END, 0, 2, END)};
 
 static const schema core_v1_DownwardAPIProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.DownwardAPIProjection", FIELDS(
-    {"items", LIST(&core_v1_DownwardAPIVolumeFile), 1, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_DownwardAPIVolumeFile), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_PodCertificateProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodCertificateProjection", FIELDS(
-    {"certificateChainPath", &string, 6, OMIT_EMPTY},
-    {"credentialBundlePath", &string, 4, OMIT_EMPTY},
-    {"keyPath", &string, 5, OMIT_EMPTY},
-    {"keyType", &string, 2, OMIT_EMPTY, REQUIRED},
-    {"maxExpirationSeconds", &int32, 3, POINTER, OMIT_EMPTY},
-    {"signerName", &string, 1, OMIT_EMPTY, REQUIRED},
+    {"certificateChainPath", 0x6365727469666914, &string, 6, OMIT_EMPTY},
+    {"credentialBundlePath", 0x63726564656e7414, &string, 4, OMIT_EMPTY},
+    {"keyPath", 0x6b65795061746807, &string, 5, OMIT_EMPTY},
+    {"keyType", 0x6b65795479706507, &string, 2, OMIT_EMPTY, REQUIRED},
+    {"maxExpirationSeconds", 0x6d61784578706914, &int32, 3, POINTER, OMIT_EMPTY},
+    {"signerName", 0x7369676e65724e0a, &string, 1, OMIT_EMPTY, REQUIRED},
 ), WIRE(5, 3, 4, 1, 2, 0, END)};
 
 static const schema core_v1_SecretProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecretProjection", FIELDS(
-    {"items", LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
-    {"optional", &boolean, 4, POINTER, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY, DEFAULT("\"\"")},
+    {"optional", 0x6f7074696f6e6108, &boolean, 4, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 1, END, 0, 2, END)};
 
 static const schema core_v1_ServiceAccountTokenProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceAccountTokenProjection", FIELDS(
-    {"audience", &string, 1, OMIT_EMPTY},
-    {"expirationSeconds", &int64, 2, POINTER, OMIT_EMPTY},
-    {"path", &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"audience", 0x61756469656e6308, &string, 1, OMIT_EMPTY},
+    {"expirationSeconds", 0x6578706972617411, &int64, 2, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_VolumeProjection = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VolumeProjection", FIELDS(
-    {"clusterTrustBundle", &core_v1_ClusterTrustBundleProjection, 5, POINTER, OMIT_EMPTY},
-    {"configMap", &core_v1_ConfigMapProjection, 3, POINTER, OMIT_EMPTY},
-    {"downwardAPI", &core_v1_DownwardAPIProjection, 2, POINTER, OMIT_EMPTY},
-    {"podCertificate", &core_v1_PodCertificateProjection, 6, POINTER, OMIT_EMPTY},
-    {"secret", &core_v1_SecretProjection, 1, POINTER, OMIT_EMPTY},
-    {"serviceAccountToken", &core_v1_ServiceAccountTokenProjection, 4, POINTER, OMIT_EMPTY},
+    {"clusterTrustBundle", 0x636c757374657212, &core_v1_ClusterTrustBundleProjection, 5, POINTER, OMIT_EMPTY},
+    {"configMap", 0x636f6e6669674d09, &core_v1_ConfigMapProjection, 3, POINTER, OMIT_EMPTY},
+    {"downwardAPI", 0x646f776e7761720b, &core_v1_DownwardAPIProjection, 2, POINTER, OMIT_EMPTY},
+    {"podCertificate", 0x706f64436572740e, &core_v1_PodCertificateProjection, 6, POINTER, OMIT_EMPTY},
+    {"secret", 0x7365637265740006, &core_v1_SecretProjection, 1, POINTER, OMIT_EMPTY},
+    {"serviceAccountToken", 0x7365727669636513, &core_v1_ServiceAccountTokenProjection, 4, POINTER, OMIT_EMPTY},
 ), WIRE(4, 2, 1, 5, 0, 3, END)};
 
 static const schema core_v1_ProjectedVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ProjectedVolumeSource", FIELDS(
-    {"defaultMode", &int32, 2, POINTER, OMIT_EMPTY},
-    {"sources", LIST(&core_v1_VolumeProjection), 1},
+    {"defaultMode", 0x64656661756c740b, &int32, 2, POINTER, OMIT_EMPTY},
+    {"sources", 0x736f757263657307, LIST(&core_v1_VolumeProjection), 1},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_QuobyteVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.QuobyteVolumeSource", FIELDS(
-    {"group", &string, 5, OMIT_EMPTY},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"registry", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"tenant", &string, 6, OMIT_EMPTY},
-    {"user", &string, 4, OMIT_EMPTY},
-    {"volume", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"group", 0x67726f7570000005, &string, 5, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"registry", 0x7265676973747208, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"tenant", 0x74656e616e740006, &string, 6, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 4, OMIT_EMPTY},
+    {"volume", 0x766f6c756d650006, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 5, 1, 4, 0, 3, END)};
 
 static const schema core_v1_RBDVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.RBDVolumeSource", FIELDS(
-    {"fsType", &string, 3, OMIT_EMPTY},
-    {"image", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"keyring", &string, 6, OMIT_EMPTY, DEFAULT("\"/etc/ceph/keyring\"")},
-    {"monitors", LIST(&string), 1, REQUIRED},
-    {"pool", &string, 4, OMIT_EMPTY, DEFAULT("\"rbd\"")},
-    {"readOnly", &boolean, 8, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 7, POINTER, OMIT_EMPTY},
-    {"user", &string, 5, OMIT_EMPTY, DEFAULT("\"admin\"")},
+    {"fsType", 0x6673547970650006, &string, 3, OMIT_EMPTY},
+    {"image", 0x696d616765000005, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"keyring", 0x6b657972696e6707, &string, 6, OMIT_EMPTY, DEFAULT("\"/etc/ceph/keyring\"")},
+    {"monitors", 0x6d6f6e69746f7208, LIST(&string), 1, REQUIRED},
+    {"pool", 0x706f6f6c00000004, &string, 4, OMIT_EMPTY, DEFAULT("\"rbd\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 8, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 7, POINTER, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 5, OMIT_EMPTY, DEFAULT("\"admin\"")},
 ), WIRE(3, 1, 0, 4, 7, 2, 6, 5, END)};
 
 static const schema core_v1_ScaleIOVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ScaleIOVolumeSource", FIELDS(
-    {"fsType", &string, 9, OMIT_EMPTY, DEFAULT("\"xfs\"")},
-    {"gateway", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"protectionDomain", &string, 5, OMIT_EMPTY},
-    {"readOnly", &boolean, 10, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 3, POINTER, REQUIRED},
-    {"sslEnabled", &boolean, 4, OMIT_EMPTY},
-    {"storageMode", &string, 7, OMIT_EMPTY, DEFAULT("\"ThinProvisioned\"")},
-    {"storagePool", &string, 6, OMIT_EMPTY},
-    {"system", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"volumeName", &string, 8, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 9, OMIT_EMPTY, DEFAULT("\"xfs\"")},
+    {"gateway", 0x6761746577617907, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"protectionDomain", 0x70726f7465637410, &string, 5, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 10, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 3, POINTER, REQUIRED},
+    {"sslEnabled", 0x73736c456e61620a, &boolean, 4, OMIT_EMPTY},
+    {"storageMode", 0x73746f726167650b, &string, 7, OMIT_EMPTY, DEFAULT("\"ThinProvisioned\"")},
+    {"storagePool", 0x73746f726167650b, &string, 6, OMIT_EMPTY},
+    {"system", 0x73797374656d0006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"volumeName", 0x766f6c756d654e0a, &string, 8, OMIT_EMPTY},
 ), WIRE(1, 8, 4, 5, 2, 7, 6, 9, 0, 3, END)};
 
 static const schema core_v1_SecretVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecretVolumeSource", FIELDS(
-    {"defaultMode", &int32, 3, POINTER, OMIT_EMPTY},
-    {"items", LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
-    {"optional", &boolean, 4, POINTER, OMIT_EMPTY},
-    {"secretName", &string, 1, OMIT_EMPTY},
+    {"defaultMode", 0x64656661756c740b, &int32, 3, POINTER, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_KeyToPath), 2, OMIT_EMPTY},
+    {"optional", 0x6f7074696f6e6108, &boolean, 4, POINTER, OMIT_EMPTY},
+    {"secretName", 0x7365637265744e0a, &string, 1, OMIT_EMPTY},
 ), WIRE(3, 1, 0, 2, END)};
 
 static const schema core_v1_StorageOSVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.StorageOSVolumeSource", FIELDS(
-    {"fsType", &string, 3, OMIT_EMPTY},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
-    {"secretRef", &core_v1_LocalObjectReference, 5, POINTER, OMIT_EMPTY},
-    {"volumeName", &string, 1, OMIT_EMPTY},
-    {"volumeNamespace", &string, 2, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 3, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_LocalObjectReference, 5, POINTER, OMIT_EMPTY},
+    {"volumeName", 0x766f6c756d654e0a, &string, 1, OMIT_EMPTY},
+    {"volumeNamespace", 0x766f6c756d654e0f, &string, 2, OMIT_EMPTY},
 ), WIRE(3, 4, 0, 1, 2, END)};
 
 static const schema core_v1_VsphereVirtualDiskVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VsphereVirtualDiskVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"storagePolicyID", &string, 4, OMIT_EMPTY},
-    {"storagePolicyName", &string, 3, OMIT_EMPTY},
-    {"volumePath", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"storagePolicyID", 0x73746f726167650f, &string, 4, OMIT_EMPTY},
+    {"storagePolicyName", 0x73746f7261676511, &string, 3, OMIT_EMPTY},
+    {"volumePath", 0x766f6c756d65500a, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 0, 2, 1, END)};
 
 static const schema core_v1_Volume = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Volume", FIELDS(
-    {"awsElasticBlockStore", &core_v1_AWSElasticBlockStoreVolumeSource, 4, POINTER, OMIT_EMPTY},
-    {"azureDisk", &core_v1_AzureDiskVolumeSource, 22, POINTER, OMIT_EMPTY},
-    {"azureFile", &core_v1_AzureFileVolumeSource, 18, POINTER, OMIT_EMPTY},
-    {"cephfs", &core_v1_CephFSVolumeSource, 14, POINTER, OMIT_EMPTY},
-    {"cinder", &core_v1_CinderVolumeSource, 13, POINTER, OMIT_EMPTY},
-    {"configMap", &core_v1_ConfigMapVolumeSource, 19, POINTER, OMIT_EMPTY},
-    {"csi", &core_v1_CSIVolumeSource, 28, POINTER, OMIT_EMPTY},
-    {"downwardAPI", &core_v1_DownwardAPIVolumeSource, 16, POINTER, OMIT_EMPTY},
-    {"emptyDir", &core_v1_EmptyDirVolumeSource, 2, POINTER, OMIT_EMPTY},
-    {"ephemeral", &core_v1_EphemeralVolumeSource, 29, POINTER, OMIT_EMPTY},
-    {"fc", &core_v1_FCVolumeSource, 17, POINTER, OMIT_EMPTY},
-    {"flexVolume", &core_v1_FlexVolumeSource, 12, POINTER, OMIT_EMPTY},
-    {"flocker", &core_v1_FlockerVolumeSource, 15, POINTER, OMIT_EMPTY},
-    {"gcePersistentDisk", &core_v1_GCEPersistentDiskVolumeSource, 3, POINTER, OMIT_EMPTY},
-    {"gitRepo", &core_v1_GitRepoVolumeSource, 5, POINTER, OMIT_EMPTY},
-    {"glusterfs", &core_v1_GlusterfsVolumeSource, 9, POINTER, OMIT_EMPTY},
-    {"hostPath", &core_v1_HostPathVolumeSource, 1, POINTER, OMIT_EMPTY},
-    {"image", &core_v1_ImageVolumeSource, 30, POINTER, OMIT_EMPTY},
-    {"iscsi", &core_v1_ISCSIVolumeSource, 8, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"nfs", &core_v1_NFSVolumeSource, 7, POINTER, OMIT_EMPTY},
-    {"persistentVolumeClaim", &core_v1_PersistentVolumeClaimVolumeSource, 10, POINTER, OMIT_EMPTY},
-    {"photonPersistentDisk", &core_v1_PhotonPersistentDiskVolumeSource, 23, POINTER, OMIT_EMPTY},
-    {"portworxVolume", &core_v1_PortworxVolumeSource, 24, POINTER, OMIT_EMPTY},
-    {"projected", &core_v1_ProjectedVolumeSource, 26, POINTER, OMIT_EMPTY},
-    {"quobyte", &core_v1_QuobyteVolumeSource, 21, POINTER, OMIT_EMPTY},
-    {"rbd", &core_v1_RBDVolumeSource, 11, POINTER, OMIT_EMPTY},
-    {"scaleIO", &core_v1_ScaleIOVolumeSource, 25, POINTER, OMIT_EMPTY},
-    {"secret", &core_v1_SecretVolumeSource, 6, POINTER, OMIT_EMPTY},
-    {"storageos", &core_v1_StorageOSVolumeSource, 27, POINTER, OMIT_EMPTY},
-    {"vsphereVolume", &core_v1_VsphereVirtualDiskVolumeSource, 20, POINTER, OMIT_EMPTY},
+    {"awsElasticBlockStore", 0x617773456c617314, &core_v1_AWSElasticBlockStoreVolumeSource, 4, POINTER, OMIT_EMPTY},
+    {"azureDisk", 0x617a757265446909, &core_v1_AzureDiskVolumeSource, 22, POINTER, OMIT_EMPTY},
+    {"azureFile", 0x617a757265466909, &core_v1_AzureFileVolumeSource, 18, POINTER, OMIT_EMPTY},
+    {"cephfs", 0x6365706866730006, &core_v1_CephFSVolumeSource, 14, POINTER, OMIT_EMPTY},
+    {"cinder", 0x63696e6465720006, &core_v1_CinderVolumeSource, 13, POINTER, OMIT_EMPTY},
+    {"configMap", 0x636f6e6669674d09, &core_v1_ConfigMapVolumeSource, 19, POINTER, OMIT_EMPTY},
+    {"csi", 0x6373690000000003, &core_v1_CSIVolumeSource, 28, POINTER, OMIT_EMPTY},
+    {"downwardAPI", 0x646f776e7761720b, &core_v1_DownwardAPIVolumeSource, 16, POINTER, OMIT_EMPTY},
+    {"emptyDir", 0x656d707479446908, &core_v1_EmptyDirVolumeSource, 2, POINTER, OMIT_EMPTY},
+    {"ephemeral", 0x657068656d657209, &core_v1_EphemeralVolumeSource, 29, POINTER, OMIT_EMPTY},
+    {"fc", 0x6663000000000002, &core_v1_FCVolumeSource, 17, POINTER, OMIT_EMPTY},
+    {"flexVolume", 0x666c6578566f6c0a, &core_v1_FlexVolumeSource, 12, POINTER, OMIT_EMPTY},
+    {"flocker", 0x666c6f636b657207, &core_v1_FlockerVolumeSource, 15, POINTER, OMIT_EMPTY},
+    {"gcePersistentDisk", 0x6763655065727311, &core_v1_GCEPersistentDiskVolumeSource, 3, POINTER, OMIT_EMPTY},
+    {"gitRepo", 0x6769745265706f07, &core_v1_GitRepoVolumeSource, 5, POINTER, OMIT_EMPTY},
+    {"glusterfs", 0x676c757374657209, &core_v1_GlusterfsVolumeSource, 9, POINTER, OMIT_EMPTY},
+    {"hostPath", 0x686f737450617408, &core_v1_HostPathVolumeSource, 1, POINTER, OMIT_EMPTY},
+    {"image", 0x696d616765000005, &core_v1_ImageVolumeSource, 30, POINTER, OMIT_EMPTY},
+    {"iscsi", 0x6973637369000005, &core_v1_ISCSIVolumeSource, 8, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"nfs", 0x6e66730000000003, &core_v1_NFSVolumeSource, 7, POINTER, OMIT_EMPTY},
+    {"persistentVolumeClaim", 0x7065727369737415, &core_v1_PersistentVolumeClaimVolumeSource, 10, POINTER, OMIT_EMPTY},
+    {"photonPersistentDisk", 0x70686f746f6e5014, &core_v1_PhotonPersistentDiskVolumeSource, 23, POINTER, OMIT_EMPTY},
+    {"portworxVolume", 0x706f7274776f720e, &core_v1_PortworxVolumeSource, 24, POINTER, OMIT_EMPTY},
+    {"projected", 0x70726f6a65637409, &core_v1_ProjectedVolumeSource, 26, POINTER, OMIT_EMPTY},
+    {"quobyte", 0x71756f6279746507, &core_v1_QuobyteVolumeSource, 21, POINTER, OMIT_EMPTY},
+    {"rbd", 0x7262640000000003, &core_v1_RBDVolumeSource, 11, POINTER, OMIT_EMPTY},
+    {"scaleIO", 0x7363616c65494f07, &core_v1_ScaleIOVolumeSource, 25, POINTER, OMIT_EMPTY},
+    {"secret", 0x7365637265740006, &core_v1_SecretVolumeSource, 6, POINTER, OMIT_EMPTY},
+    {"storageos", 0x73746f7261676509, &core_v1_StorageOSVolumeSource, 27, POINTER, OMIT_EMPTY},
+    {"vsphereVolume", 0x767370686572650d, &core_v1_VsphereVirtualDiskVolumeSource, 20, POINTER, OMIT_EMPTY},
 ), WIRE(19, NEST(2), 16, 8, 13, 0, 14, 28, 20, 18, 15, 21, 26, 11, 4, 3, 12, 7, 10, 2, 5, 30, 25, 1, 22, 23, 27, 24, 29, 6, 9, 17, END, END)};
 
 static const schema core_v1_PodSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodSpec", FIELDS(
-    {"activeDeadlineSeconds", &int64, 5, POINTER, OMIT_EMPTY},
-    {"affinity", &core_v1_Affinity, 18, POINTER, OMIT_EMPTY},
-    {"automountServiceAccountToken", &boolean, 21, POINTER, OMIT_EMPTY},
-    {"containers", KEYED_LIST(&core_v1_Container, "name"), 2, REQUIRED, MERGE, MERGE_KEY("name")},
-    {"dnsConfig", &core_v1_PodDNSConfig, 26, POINTER, OMIT_EMPTY},
-    {"dnsPolicy", ENUM("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"), 6, OMIT_EMPTY},
-    {"enableServiceLinks", &boolean, 30, POINTER, OMIT_EMPTY},
-    {"ephemeralContainers", KEYED_LIST(&core_v1_EphemeralContainer, "name"), 34, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"hostAliases", KEYED_LIST(&core_v1_HostAlias, "ip"), 23, OMIT_EMPTY, MERGE, MERGE_KEY("ip")},
-    {"hostIPC", &boolean, 13, OMIT_EMPTY},
-    {"hostNetwork", &boolean, 11, OMIT_EMPTY},
-    {"hostPID", &boolean, 12, OMIT_EMPTY},
-    {"hostUsers", &boolean, 37, POINTER, OMIT_EMPTY},
-    {"hostname", &string, 16, OMIT_EMPTY},
-    {"hostnameOverride", &string, 41, POINTER, OMIT_EMPTY},
-    {"imagePullSecrets", KEYED_LIST(&core_v1_LocalObjectReference, "name"), 15, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"initContainers", KEYED_LIST(&core_v1_Container, "name"), 20, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"nodeName", &string, 10, OMIT_EMPTY},
-    {"nodeSelector", ATOMIC_MAP(&string), 7, OMIT_EMPTY, ATOMIC},
-    {"os", &core_v1_PodOS, 36, POINTER, OMIT_EMPTY},
-    {"overhead", MAP(&api_resource_Quantity), 32, OMIT_EMPTY},
-    {"preemptionPolicy", ENUM("Never", "PreemptLowerPriority"), 31, POINTER, OMIT_EMPTY},
-    {"priority", &int32, 25, POINTER, OMIT_EMPTY},
-    {"priorityClassName", &string, 24, OMIT_EMPTY},
-    {"readinessGates", LIST(&core_v1_PodReadinessGate), 28, OMIT_EMPTY},
-    {"resourceClaims", KEYED_LIST(&core_v1_PodResourceClaim, "name"), 39, OMIT_EMPTY, MERGE, RETAIN_KEYS, MERGE_KEY("name")},
-    {"resources", &core_v1_ResourceRequirements, 40, POINTER, OMIT_EMPTY},
-    {"restartPolicy", ENUM("Always", "Never", "OnFailure"), 3, OMIT_EMPTY},
-    {"runtimeClassName", &string, 29, POINTER, OMIT_EMPTY},
-    {"schedulerName", &string, 19, OMIT_EMPTY},
-    {"schedulingGates", KEYED_LIST(&core_v1_PodSchedulingGate, "name"), 38, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"securityContext", &core_v1_PodSecurityContext, 14, POINTER, OMIT_EMPTY},
-    {"serviceAccount", &string, 9, OMIT_EMPTY},
-    {"serviceAccountName", &string, 8, OMIT_EMPTY},
-    {"setHostnameAsFQDN", &boolean, 35, POINTER, OMIT_EMPTY},
-    {"shareProcessNamespace", &boolean, 27, POINTER, OMIT_EMPTY},
-    {"subdomain", &string, 17, OMIT_EMPTY},
-    {"terminationGracePeriodSeconds", &int64, 4, POINTER, OMIT_EMPTY},
-    {"tolerations", LIST(&core_v1_Toleration), 22, OMIT_EMPTY},
-    {"topologySpreadConstraints", KEYED_LIST(&core_v1_TopologySpreadConstraint, "topologyKey", "whenUnsatisfiable"), 33, OMIT_EMPTY, MERGE, MERGE_KEY("topologyKey")},
-    {"volumes", KEYED_LIST(&core_v1_Volume, "name"), 1, OMIT_EMPTY, MERGE, RETAIN_KEYS, MERGE_KEY("name")},
+    {"activeDeadlineSeconds", 0x6163746976654415, &int64, 5, POINTER, OMIT_EMPTY},
+    {"affinity", 0x616666696e697408, &core_v1_Affinity, 18, POINTER, OMIT_EMPTY},
+    {"automountServiceAccountToken", 0x6175746f6d6f751c, &boolean, 21, POINTER, OMIT_EMPTY},
+    {"containers", 0x636f6e7461696e0a, KEYED_LIST(&core_v1_Container, "name"), 2, REQUIRED, MERGE, MERGE_KEY("name")},
+    {"dnsConfig", 0x646e73436f6e6609, &core_v1_PodDNSConfig, 26, POINTER, OMIT_EMPTY},
+    {"dnsPolicy", 0x646e73506f6c6909, ENUM("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"), 6, OMIT_EMPTY},
+    {"enableServiceLinks", 0x656e61626c655312, &boolean, 30, POINTER, OMIT_EMPTY},
+    {"ephemeralContainers", 0x657068656d657213, KEYED_LIST(&core_v1_EphemeralContainer, "name"), 34, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"hostAliases", 0x686f7374416c690b, KEYED_LIST(&core_v1_HostAlias, "ip"), 23, OMIT_EMPTY, MERGE, MERGE_KEY("ip")},
+    {"hostIPC", 0x686f737449504307, &boolean, 13, OMIT_EMPTY},
+    {"hostNetwork", 0x686f73744e65740b, &boolean, 11, OMIT_EMPTY},
+    {"hostPID", 0x686f737450494407, &boolean, 12, OMIT_EMPTY},
+    {"hostUsers", 0x686f737455736509, &boolean, 37, POINTER, OMIT_EMPTY},
+    {"hostname", 0x686f73746e616d08, &string, 16, OMIT_EMPTY},
+    {"hostnameOverride", 0x686f73746e616d10, &string, 41, POINTER, OMIT_EMPTY},
+    {"imagePullSecrets", 0x696d616765507510, KEYED_LIST(&core_v1_LocalObjectReference, "name"), 15, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"initContainers", 0x696e6974436f6e0e, KEYED_LIST(&core_v1_Container, "name"), 20, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"nodeName", 0x6e6f64654e616d08, &string, 10, OMIT_EMPTY},
+    {"nodeSelector", 0x6e6f646553656c0c, ATOMIC_MAP(&string), 7, OMIT_EMPTY, ATOMIC},
+    {"os", 0x6f73000000000002, &core_v1_PodOS, 36, POINTER, OMIT_EMPTY},
+    {"overhead", 0x6f76657268656108, MAP(&api_resource_Quantity), 32, OMIT_EMPTY},
+    {"preemptionPolicy", 0x707265656d707410, ENUM("Never", "PreemptLowerPriority"), 31, POINTER, OMIT_EMPTY},
+    {"priority", 0x7072696f72697408, &int32, 25, POINTER, OMIT_EMPTY},
+    {"priorityClassName", 0x7072696f72697411, &string, 24, OMIT_EMPTY},
+    {"readinessGates", 0x72656164696e650e, LIST(&core_v1_PodReadinessGate), 28, OMIT_EMPTY},
+    {"resourceClaims", 0x7265736f7572630e, KEYED_LIST(&core_v1_PodResourceClaim, "name"), 39, OMIT_EMPTY, MERGE, RETAIN_KEYS, MERGE_KEY("name")},
+    {"resources", 0x7265736f75726309, &core_v1_ResourceRequirements, 40, POINTER, OMIT_EMPTY},
+    {"restartPolicy", 0x726573746172740d, ENUM("Always", "Never", "OnFailure"), 3, OMIT_EMPTY},
+    {"runtimeClassName", 0x72756e74696d6510, &string, 29, POINTER, OMIT_EMPTY},
+    {"schedulerName", 0x7363686564756c0d, &string, 19, OMIT_EMPTY},
+    {"schedulingGates", 0x7363686564756c0f, KEYED_LIST(&core_v1_PodSchedulingGate, "name"), 38, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"securityContext", 0x736563757269740f, &core_v1_PodSecurityContext, 14, POINTER, OMIT_EMPTY},
+    {"serviceAccount", 0x736572766963650e, &string, 9, OMIT_EMPTY},
+    {"serviceAccountName", 0x7365727669636512, &string, 8, OMIT_EMPTY},
+    {"setHostnameAsFQDN", 0x736574486f737411, &boolean, 35, POINTER, OMIT_EMPTY},
+    {"shareProcessNamespace", 0x7368617265507215, &boolean, 27, POINTER, OMIT_EMPTY},
+    {"subdomain", 0x737562646f6d6109, &string, 17, OMIT_EMPTY},
+    {"terminationGracePeriodSeconds", 0x7465726d696e611d, &int64, 4, POINTER, OMIT_EMPTY},
+    {"tolerations", 0x746f6c657261740b, LIST(&core_v1_Toleration), 22, OMIT_EMPTY},
+    {"topologySpreadConstraints", 0x746f706f6c6f6719, KEYED_LIST(&core_v1_TopologySpreadConstraint, "topologyKey", "whenUnsatisfiable"), 33, OMIT_EMPTY, MERGE, MERGE_KEY("topologyKey")},
+    {"volumes", 0x766f6c756d657307, KEYED_LIST(&core_v1_Volume, "name"), 1, OMIT_EMPTY, MERGE, RETAIN_KEYS, MERGE_KEY("name")},
 ), WIRE(40, 3, 27, 37, 0, 5, 18, 33, 32, 17, 10, 11, 9, 31, 15, 13, 36, 1, 29, 16, 2, 38, 8, 23, 22, 4, 35, 24, 28, 6, 21, 20, 39, 7, 34, 19, 12, 30, 25, 26, 14, END)};
 
 static const schema core_v1_PodTemplateSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodTemplateSpec", FIELDS(
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_PodSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_PodSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema apps_v1_RollingUpdateDaemonSet = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.RollingUpdateDaemonSet", FIELDS(
-    {"maxSurge", &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
-    {"maxUnavailable", &util_intstr_IntOrString, 1, POINTER, OMIT_EMPTY},
+    {"maxSurge", 0x6d61785375726708, &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
+    {"maxUnavailable", 0x6d6178556e61760e, &util_intstr_IntOrString, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema apps_v1_DaemonSetUpdateStrategy = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DaemonSetUpdateStrategy", FIELDS(
-    {"rollingUpdate", &apps_v1_RollingUpdateDaemonSet, 2, POINTER, OMIT_EMPTY},
-    {"type", ENUM("OnDelete", "RollingUpdate"), 1, OMIT_EMPTY},
+    {"rollingUpdate", 0x726f6c6c696e670d, &apps_v1_RollingUpdateDaemonSet, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, ENUM("OnDelete", "RollingUpdate"), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema apps_v1_DaemonSetSpec = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DaemonSetSpec", FIELDS(
-    {"minReadySeconds", &int32, 4, OMIT_EMPTY},
-    {"revisionHistoryLimit", &int32, 6, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 1, POINTER, REQUIRED},
-    {"template", &core_v1_PodTemplateSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"updateStrategy", &apps_v1_DaemonSetUpdateStrategy, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"minReadySeconds", 0x6d696e526561640f, &int32, 4, OMIT_EMPTY},
+    {"revisionHistoryLimit", 0x7265766973696f14, &int32, 6, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 1, POINTER, REQUIRED},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"updateStrategy", 0x757064617465530e, &apps_v1_DaemonSetUpdateStrategy, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, 0, 1, END)};
 
 static const schema apps_v1_DaemonSetCondition = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DaemonSetCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema apps_v1_DaemonSetStatus = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DaemonSetStatus", FIELDS(
-    {"collisionCount", &int32, 9, POINTER, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&apps_v1_DaemonSetCondition, "type"), 10, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"currentNumberScheduled", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"desiredNumberScheduled", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"numberAvailable", &int32, 7, OMIT_EMPTY},
-    {"numberMisscheduled", &int32, 2, REQUIRED, DEFAULT("0")},
-    {"numberReady", &int32, 4, REQUIRED, DEFAULT("0")},
-    {"numberUnavailable", &int32, 8, OMIT_EMPTY},
-    {"observedGeneration", &int64, 5, OMIT_EMPTY},
-    {"updatedNumberScheduled", &int32, 6, OMIT_EMPTY},
+    {"collisionCount", 0x636f6c6c6973690e, &int32, 9, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&apps_v1_DaemonSetCondition, "type"), 10, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"currentNumberScheduled", 0x63757272656e7416, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"desiredNumberScheduled", 0x6465736972656416, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"numberAvailable", 0x6e756d626572410f, &int32, 7, OMIT_EMPTY},
+    {"numberMisscheduled", 0x6e756d6265724d12, &int32, 2, REQUIRED, DEFAULT("0")},
+    {"numberReady", 0x6e756d626572520b, &int32, 4, REQUIRED, DEFAULT("0")},
+    {"numberUnavailable", 0x6e756d6265725511, &int32, 8, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 5, OMIT_EMPTY},
+    {"updatedNumberScheduled", 0x7570646174656416, &int32, 6, OMIT_EMPTY},
 ), WIRE(2, 5, 3, 6, 8, 9, 4, 7, 0, 1, END)};
 
 static const schema apps_v1_DaemonSet = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DaemonSet", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &apps_v1_DaemonSetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &apps_v1_DaemonSetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &apps_v1_DaemonSetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &apps_v1_DaemonSetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apps_v1_DaemonSetList = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DaemonSetList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apps_v1_DaemonSet), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apps_v1_DaemonSet), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema apps_v1_RollingUpdateDeployment = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.RollingUpdateDeployment", FIELDS(
-    {"maxSurge", &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
-    {"maxUnavailable", &util_intstr_IntOrString, 1, POINTER, OMIT_EMPTY},
+    {"maxSurge", 0x6d61785375726708, &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
+    {"maxUnavailable", 0x6d6178556e61760e, &util_intstr_IntOrString, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema apps_v1_DeploymentStrategy = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DeploymentStrategy", FIELDS(
-    {"rollingUpdate", &apps_v1_RollingUpdateDeployment, 2, POINTER, OMIT_EMPTY},
-    {"type", ENUM("Recreate", "RollingUpdate"), 1, OMIT_EMPTY},
+    {"rollingUpdate", 0x726f6c6c696e670d, &apps_v1_RollingUpdateDeployment, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, ENUM("Recreate", "RollingUpdate"), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema apps_v1_DeploymentSpec = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DeploymentSpec", FIELDS(
-    {"minReadySeconds", &int32, 5, OMIT_EMPTY},
-    {"paused", &boolean, 7, OMIT_EMPTY},
-    {"progressDeadlineSeconds", &int32, 9, POINTER, OMIT_EMPTY},
-    {"replicas", &int32, 1, POINTER, OMIT_EMPTY},
-    {"revisionHistoryLimit", &int32, 6, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 2, POINTER, REQUIRED},
-    {"strategy", &apps_v1_DeploymentStrategy, 4, OMIT_EMPTY, RETAIN_KEYS, DEFAULT("{}")},
-    {"template", &core_v1_PodTemplateSpec, 3, REQUIRED, DEFAULT("{}")},
+    {"minReadySeconds", 0x6d696e526561640f, &int32, 5, OMIT_EMPTY},
+    {"paused", 0x7061757365640006, &boolean, 7, OMIT_EMPTY},
+    {"progressDeadlineSeconds", 0x70726f6772657317, &int32, 9, POINTER, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 1, POINTER, OMIT_EMPTY},
+    {"revisionHistoryLimit", 0x7265766973696f14, &int32, 6, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 2, POINTER, REQUIRED},
+    {"strategy", 0x7374726174656708, &apps_v1_DeploymentStrategy, 4, OMIT_EMPTY, RETAIN_KEYS, DEFAULT("{}")},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 3, REQUIRED, DEFAULT("{}")},
 ), WIRE(3, 5, 7, 6, 0, 4, 1, 2, END)};
 
 static const schema apps_v1_DeploymentCondition = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DeploymentCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 7, OMIT_EMPTY},
-    {"lastUpdateTime", &meta_v1_Time, 6, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 7, OMIT_EMPTY},
+    {"lastUpdateTime", 0x6c6173745570640e, &meta_v1_Time, 6, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 4, 3, 2, 1, 0, END)};
 
 static const schema apps_v1_DeploymentStatus = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DeploymentStatus", FIELDS(
-    {"availableReplicas", &int32, 4, OMIT_EMPTY},
-    {"collisionCount", &int32, 8, POINTER, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&apps_v1_DeploymentCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"observedGeneration", &int64, 1, OMIT_EMPTY},
-    {"readyReplicas", &int32, 7, OMIT_EMPTY},
-    {"replicas", &int32, 2, OMIT_EMPTY},
-    {"terminatingReplicas", &int32, 9, POINTER, OMIT_EMPTY},
-    {"unavailableReplicas", &int32, 5, OMIT_EMPTY},
-    {"updatedReplicas", &int32, 3, OMIT_EMPTY},
+    {"availableReplicas", 0x617661696c616211, &int32, 4, OMIT_EMPTY},
+    {"collisionCount", 0x636f6c6c6973690e, &int32, 8, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&apps_v1_DeploymentCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"observedGeneration", 0x6f62736572766512, &int64, 1, OMIT_EMPTY},
+    {"readyReplicas", 0x726561647952650d, &int32, 7, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 2, OMIT_EMPTY},
+    {"terminatingReplicas", 0x7465726d696e6113, &int32, 9, POINTER, OMIT_EMPTY},
+    {"unavailableReplicas", 0x756e617661696c13, &int32, 5, OMIT_EMPTY},
+    {"updatedReplicas", 0x757064617465640f, &int32, 3, OMIT_EMPTY},
 ), WIRE(3, 5, 8, 0, 7, 2, 4, 1, 6, END)};
 
 static const schema apps_v1_Deployment = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.Deployment", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &apps_v1_DeploymentSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &apps_v1_DeploymentStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &apps_v1_DeploymentSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &apps_v1_DeploymentStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apps_v1_DeploymentList = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.DeploymentList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apps_v1_Deployment), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apps_v1_Deployment), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema apps_v1_ReplicaSetSpec = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ReplicaSetSpec", FIELDS(
-    {"minReadySeconds", &int32, 4, OMIT_EMPTY},
-    {"replicas", &int32, 1, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 2, POINTER, REQUIRED},
-    {"template", &core_v1_PodTemplateSpec, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"minReadySeconds", 0x6d696e526561640f, &int32, 4, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 1, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 2, POINTER, REQUIRED},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(1, 2, 3, 0, END)};
 
 static const schema apps_v1_ReplicaSetCondition = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ReplicaSetCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema apps_v1_ReplicaSetStatus = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ReplicaSetStatus", FIELDS(
-    {"availableReplicas", &int32, 5, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&apps_v1_ReplicaSetCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"fullyLabeledReplicas", &int32, 2, OMIT_EMPTY},
-    {"observedGeneration", &int64, 3, OMIT_EMPTY},
-    {"readyReplicas", &int32, 4, OMIT_EMPTY},
-    {"replicas", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"terminatingReplicas", &int32, 7, POINTER, OMIT_EMPTY},
+    {"availableReplicas", 0x617661696c616211, &int32, 5, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&apps_v1_ReplicaSetCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"fullyLabeledReplicas", 0x66756c6c794c6114, &int32, 2, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 3, OMIT_EMPTY},
+    {"readyReplicas", 0x726561647952650d, &int32, 4, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"terminatingReplicas", 0x7465726d696e6113, &int32, 7, POINTER, OMIT_EMPTY},
 ), WIRE(5, 2, 3, 4, 0, 1, 6, END)};
 
 static const schema apps_v1_ReplicaSet = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ReplicaSet", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &apps_v1_ReplicaSetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &apps_v1_ReplicaSetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &apps_v1_ReplicaSetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &apps_v1_ReplicaSetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apps_v1_ReplicaSetList = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.ReplicaSetList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apps_v1_ReplicaSet), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apps_v1_ReplicaSet), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema apps_v1_RollingUpdateStatefulSetStrategy = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.RollingUpdateStatefulSetStrategy", FIELDS(
-    {"maxUnavailable", &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
-    {"partition", &int32, 1, POINTER, OMIT_EMPTY},
+    {"maxUnavailable", 0x6d6178556e61760e, &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
+    {"partition", 0x7061727469746909, &int32, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema apps_v1_StatefulSetOrdinals = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetOrdinals", FIELDS(
-    {"start", &int32, 1, DEFAULT("0")},
+    {"start", 0x7374617274000005, &int32, 1, DEFAULT("0")},
 ), WIRE(0, END)};
 
 static const schema apps_v1_StatefulSetPersistentVolumeClaimRetentionPolicy = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy", FIELDS(
-    {"whenDeleted", &string, 1, OMIT_EMPTY},
-    {"whenScaled", &string, 2, OMIT_EMPTY},
+    {"whenDeleted", 0x7768656e44656c0b, &string, 1, OMIT_EMPTY},
+    {"whenScaled", 0x7768656e5363610a, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema apps_v1_StatefulSetUpdateStrategy = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetUpdateStrategy", FIELDS(
-    {"rollingUpdate", &apps_v1_RollingUpdateStatefulSetStrategy, 2, POINTER, OMIT_EMPTY},
-    {"type", ENUM("OnDelete", "RollingUpdate"), 1, OMIT_EMPTY},
+    {"rollingUpdate", 0x726f6c6c696e670d, &apps_v1_RollingUpdateStatefulSetStrategy, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, ENUM("OnDelete", "RollingUpdate"), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_PersistentVolumeClaimCondition = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimCondition", FIELDS(
-    {"lastProbeTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"lastTransitionTime", &meta_v1_Time, 4, OMIT_EMPTY},
-    {"message", &string, 6, OMIT_EMPTY},
-    {"reason", &string, 5, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastProbeTime", 0x6c61737450726f0d, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 6, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 5, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 4, 0, 1, 3, 2, END)};
 
 static const schema core_v1_ModifyVolumeStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ModifyVolumeStatus", FIELDS(
-    {"status", ENUM("InProgress", "Infeasible", "Pending"), 2, REQUIRED, DEFAULT("\"\"")},
-    {"targetVolumeAttributesClassName", &string, 1, OMIT_EMPTY},
+    {"status", 0x7374617475730006, ENUM("InProgress", "Infeasible", "Pending"), 2, REQUIRED, DEFAULT("\"\"")},
+    {"targetVolumeAttributesClassName", 0x746172676574561f, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_PersistentVolumeClaimStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimStatus", FIELDS(
-    {"accessModes", LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 2, OMIT_EMPTY},
-    {"allocatedResourceStatuses", MAP(ENUM("ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizeInProgress", "NodeResizeInfeasible", "NodeResizePending")), 7, OMIT_EMPTY, GRANULAR},
-    {"allocatedResources", MAP(&api_resource_Quantity), 5, OMIT_EMPTY},
-    {"capacity", MAP(&api_resource_Quantity), 3, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&core_v1_PersistentVolumeClaimCondition, "type"), 4, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"currentVolumeAttributesClassName", &string, 8, POINTER, OMIT_EMPTY},
-    {"modifyVolumeStatus", &core_v1_ModifyVolumeStatus, 9, POINTER, OMIT_EMPTY},
-    {"phase", ENUM("Bound", "Lost", "Pending"), 1, OMIT_EMPTY},
+    {"accessModes", 0x6163636573734d0b, LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 2, OMIT_EMPTY},
+    {"allocatedResourceStatuses", 0x616c6c6f63617419, MAP(ENUM("ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizeInProgress", "NodeResizeInfeasible", "NodeResizePending")), 7, OMIT_EMPTY, GRANULAR},
+    {"allocatedResources", 0x616c6c6f63617412, MAP(&api_resource_Quantity), 5, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, MAP(&api_resource_Quantity), 3, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&core_v1_PersistentVolumeClaimCondition, "type"), 4, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"currentVolumeAttributesClassName", 0x63757272656e7420, &string, 8, POINTER, OMIT_EMPTY},
+    {"modifyVolumeStatus", 0x6d6f646966795612, &core_v1_ModifyVolumeStatus, 9, POINTER, OMIT_EMPTY},
+    {"phase", 0x7068617365000005, ENUM("Bound", "Lost", "Pending"), 1, OMIT_EMPTY},
 ), WIRE(7, 0, 3, 4, 2, 1, 5, 6, END)};
 
 static const schema core_v1_PersistentVolumeClaim = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaim", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_PersistentVolumeClaimSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_PersistentVolumeClaimStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_PersistentVolumeClaimSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_PersistentVolumeClaimStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apps_v1_StatefulSetSpec = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetSpec", FIELDS(
-    {"minReadySeconds", &int32, 9, OMIT_EMPTY},
-    {"ordinals", &apps_v1_StatefulSetOrdinals, 11, POINTER, OMIT_EMPTY},
-    {"persistentVolumeClaimRetentionPolicy", &apps_v1_StatefulSetPersistentVolumeClaimRetentionPolicy, 10, POINTER, OMIT_EMPTY},
-    {"podManagementPolicy", ENUM("OrderedReady", "Parallel"), 6, OMIT_EMPTY},
-    {"replicas", &int32, 1, POINTER, OMIT_EMPTY},
-    {"revisionHistoryLimit", &int32, 8, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 2, POINTER, REQUIRED},
-    {"serviceName", &string, 5, DEFAULT("\"\"")},
-    {"template", &core_v1_PodTemplateSpec, 3, REQUIRED, DEFAULT("{}")},
-    {"updateStrategy", &apps_v1_StatefulSetUpdateStrategy, 7, OMIT_EMPTY, DEFAULT("{}")},
-    {"volumeClaimTemplates", LIST(&core_v1_PersistentVolumeClaim), 4, OMIT_EMPTY},
+    {"minReadySeconds", 0x6d696e526561640f, &int32, 9, OMIT_EMPTY},
+    {"ordinals", 0x6f7264696e616c08, &apps_v1_StatefulSetOrdinals, 11, POINTER, OMIT_EMPTY},
+    {"persistentVolumeClaimRetentionPolicy", 0x7065727369737424, &apps_v1_StatefulSetPersistentVolumeClaimRetentionPolicy, 10, POINTER, OMIT_EMPTY},
+    {"podManagementPolicy", 0x706f644d616e6113, ENUM("OrderedReady", "Parallel"), 6, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 1, POINTER, OMIT_EMPTY},
+    {"revisionHistoryLimit", 0x7265766973696f14, &int32, 8, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 2, POINTER, REQUIRED},
+    {"serviceName", 0x736572766963650b, &string, 5, DEFAULT("\"\"")},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 3, REQUIRED, DEFAULT("{}")},
+    {"updateStrategy", 0x757064617465530e, &apps_v1_StatefulSetUpdateStrategy, 7, OMIT_EMPTY, DEFAULT("{}")},
+    {"volumeClaimTemplates", 0x766f6c756d654314, LIST(&core_v1_PersistentVolumeClaim), 4, OMIT_EMPTY},
 ), WIRE(4, 6, 8, 10, 7, 3, 9, 5, 0, 2, 1, END)};
 
 static const schema apps_v1_StatefulSetCondition = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema apps_v1_StatefulSetStatus = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetStatus", FIELDS(
-    {"availableReplicas", &int32, 11, DEFAULT("0")},
-    {"collisionCount", &int32, 9, POINTER, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&apps_v1_StatefulSetCondition, "type"), 10, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"currentReplicas", &int32, 4, OMIT_EMPTY},
-    {"currentRevision", &string, 6, OMIT_EMPTY},
-    {"observedGeneration", &int64, 1, OMIT_EMPTY},
-    {"readyReplicas", &int32, 3, OMIT_EMPTY},
-    {"replicas", &int32, 2, REQUIRED, DEFAULT("0")},
-    {"updateRevision", &string, 7, OMIT_EMPTY},
-    {"updatedReplicas", &int32, 5, OMIT_EMPTY},
+    {"availableReplicas", 0x617661696c616211, &int32, 11, DEFAULT("0")},
+    {"collisionCount", 0x636f6c6c6973690e, &int32, 9, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&apps_v1_StatefulSetCondition, "type"), 10, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"currentReplicas", 0x63757272656e740f, &int32, 4, OMIT_EMPTY},
+    {"currentRevision", 0x63757272656e740f, &string, 6, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 1, OMIT_EMPTY},
+    {"readyReplicas", 0x726561647952650d, &int32, 3, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 2, REQUIRED, DEFAULT("0")},
+    {"updateRevision", 0x757064617465520e, &string, 7, OMIT_EMPTY},
+    {"updatedReplicas", 0x757064617465640f, &int32, 5, OMIT_EMPTY},
 ), WIRE(5, 7, 6, 3, 9, 4, 8, 1, 2, 0, END)};
 
 static const schema apps_v1_StatefulSet = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSet", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &apps_v1_StatefulSetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &apps_v1_StatefulSetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &apps_v1_StatefulSetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &apps_v1_StatefulSetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema apps_v1_StatefulSetList = {SCHEMA_STRUCT, "io.k8s.api.apps.v1.StatefulSetList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&apps_v1_StatefulSet), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&apps_v1_StatefulSet), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema authentication_v1_BoundObjectReference = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.BoundObjectReference", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"name", &string, 3, OMIT_EMPTY},
-    {"uid", &string, 4, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 3, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 4, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema authentication_v1_UserInfo = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.UserInfo", FIELDS(
-    {"extra", MAP(WRAPPED_LIST(&string)), 4, OMIT_EMPTY},
-    {"groups", LIST(&string), 3, OMIT_EMPTY},
-    {"uid", &string, 2, OMIT_EMPTY},
-    {"username", &string, 1, OMIT_EMPTY},
+    {"extra", 0x6578747261000005, MAP(WRAPPED_LIST(&string)), 4, OMIT_EMPTY},
+    {"groups", 0x67726f7570730006, LIST(&string), 3, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 2, OMIT_EMPTY},
+    {"username", 0x757365726e616d08, &string, 1, OMIT_EMPTY},
 ), WIRE(3, 2, 1, 0, END)};
 
 static const schema authentication_v1_SelfSubjectReviewStatus = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.SelfSubjectReviewStatus", FIELDS(
-    {"userInfo", &authentication_v1_UserInfo, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"userInfo", 0x75736572496e6608, &authentication_v1_UserInfo, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(0, END)};
 
 static const schema authentication_v1_SelfSubjectReview = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.SelfSubjectReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &authentication_v1_SelfSubjectReviewStatus, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authentication_v1_SelfSubjectReviewStatus, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema authentication_v1_TokenRequestSpec = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.TokenRequestSpec", FIELDS(
-    {"audiences", LIST(&string), 1, REQUIRED},
-    {"boundObjectRef", &authentication_v1_BoundObjectReference, 3, POINTER},
-    {"expirationSeconds", &int64, 4, POINTER},
+    {"audiences", 0x61756469656e6309, LIST(&string), 1, REQUIRED},
+    {"boundObjectRef", 0x626f756e644f620e, &authentication_v1_BoundObjectReference, 3, POINTER},
+    {"expirationSeconds", 0x6578706972617411, &int64, 4, POINTER},
 ), WIRE(0, 1, 2, END)};
 
 static const schema authentication_v1_TokenRequestStatus = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.TokenRequestStatus", FIELDS(
-    {"expirationTimestamp", &meta_v1_Time, 2, REQUIRED},
-    {"token", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"expirationTimestamp", 0x6578706972617413, &meta_v1_Time, 2, REQUIRED},
+    {"token", 0x746f6b656e000005, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema authentication_v1_TokenRequest = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.TokenRequest", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &authentication_v1_TokenRequestSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &authentication_v1_TokenRequestStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &authentication_v1_TokenRequestSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authentication_v1_TokenRequestStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema authentication_v1_TokenReviewSpec = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.TokenReviewSpec", FIELDS(
-    {"audiences", LIST(&string), 2, OMIT_EMPTY},
-    {"token", &string, 1, OMIT_EMPTY},
+    {"audiences", 0x61756469656e6309, LIST(&string), 2, OMIT_EMPTY},
+    {"token", 0x746f6b656e000005, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema authentication_v1_TokenReviewStatus = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.TokenReviewStatus", FIELDS(
-    {"audiences", LIST(&string), 4, OMIT_EMPTY},
-    {"authenticated", &boolean, 1, OMIT_EMPTY},
-    {"error", &string, 3, OMIT_EMPTY},
-    {"user", &authentication_v1_UserInfo, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"audiences", 0x61756469656e6309, LIST(&string), 4, OMIT_EMPTY},
+    {"authenticated", 0x61757468656e740d, &boolean, 1, OMIT_EMPTY},
+    {"error", 0x6572726f72000005, &string, 3, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &authentication_v1_UserInfo, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(1, 3, 2, 0, END)};
 
 static const schema authentication_v1_TokenReview = {SCHEMA_STRUCT, "io.k8s.api.authentication.v1.TokenReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &authentication_v1_TokenReviewSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &authentication_v1_TokenReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &authentication_v1_TokenReviewSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authentication_v1_TokenReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema meta_v1_FieldSelectorRequirement = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.FieldSelectorRequirement", FIELDS(
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"operator", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"values", LIST(&string), 3, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"operator", 0x6f70657261746f08, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"values", 0x76616c7565730006, LIST(&string), 3, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema authorization_v1_FieldSelectorAttributes = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.FieldSelectorAttributes", FIELDS(
-    {"rawSelector", &string, 1, OMIT_EMPTY},
-    {"requirements", LIST(&meta_v1_FieldSelectorRequirement), 2, OMIT_EMPTY},
+    {"rawSelector", 0x72617753656c650b, &string, 1, OMIT_EMPTY},
+    {"requirements", 0x726571756972650c, LIST(&meta_v1_FieldSelectorRequirement), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema authorization_v1_LabelSelectorAttributes = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.LabelSelectorAttributes", FIELDS(
-    {"rawSelector", &string, 1, OMIT_EMPTY},
-    {"requirements", LIST(&meta_v1_LabelSelectorRequirement), 2, OMIT_EMPTY},
+    {"rawSelector", 0x72617753656c650b, &string, 1, OMIT_EMPTY},
+    {"requirements", 0x726571756972650c, LIST(&meta_v1_LabelSelectorRequirement), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema authorization_v1_NonResourceAttributes = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.NonResourceAttributes", FIELDS(
-    {"path", &string, 1, OMIT_EMPTY},
-    {"verb", &string, 2, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, OMIT_EMPTY},
+    {"verb", 0x7665726200000004, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema authorization_v1_ResourceAttributes = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.ResourceAttributes", FIELDS(
-    {"fieldSelector", &authorization_v1_FieldSelectorAttributes, 8, POINTER, OMIT_EMPTY},
-    {"group", &string, 3, OMIT_EMPTY},
-    {"labelSelector", &authorization_v1_LabelSelectorAttributes, 9, POINTER, OMIT_EMPTY},
-    {"name", &string, 7, OMIT_EMPTY},
-    {"namespace", &string, 1, OMIT_EMPTY},
-    {"resource", &string, 5, OMIT_EMPTY},
-    {"subresource", &string, 6, OMIT_EMPTY},
-    {"verb", &string, 2, OMIT_EMPTY},
-    {"version", &string, 4, OMIT_EMPTY},
+    {"fieldSelector", 0x6669656c6453650d, &authorization_v1_FieldSelectorAttributes, 8, POINTER, OMIT_EMPTY},
+    {"group", 0x67726f7570000005, &string, 3, OMIT_EMPTY},
+    {"labelSelector", 0x6c6162656c53650d, &authorization_v1_LabelSelectorAttributes, 9, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 7, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 1, OMIT_EMPTY},
+    {"resource", 0x7265736f75726308, &string, 5, OMIT_EMPTY},
+    {"subresource", 0x7375627265736f0b, &string, 6, OMIT_EMPTY},
+    {"verb", 0x7665726200000004, &string, 2, OMIT_EMPTY},
+    {"version", 0x76657273696f6e07, &string, 4, OMIT_EMPTY},
 ), WIRE(4, 7, 1, 8, 5, 6, 3, 0, 2, END)};
 
 static const schema authorization_v1_SubjectAccessReviewSpec = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SubjectAccessReviewSpec", FIELDS(
-    {"extra", MAP(WRAPPED_LIST(&string)), 5, OMIT_EMPTY},
-    {"groups", LIST(&string), 4, OMIT_EMPTY},
-    {"nonResourceAttributes", &authorization_v1_NonResourceAttributes, 2, POINTER, OMIT_EMPTY},
-    {"resourceAttributes", &authorization_v1_ResourceAttributes, 1, POINTER, OMIT_EMPTY},
-    {"uid", &string, 6, OMIT_EMPTY},
-    {"user", &string, 3, OMIT_EMPTY},
+    {"extra", 0x6578747261000005, MAP(WRAPPED_LIST(&string)), 5, OMIT_EMPTY},
+    {"groups", 0x67726f7570730006, LIST(&string), 4, OMIT_EMPTY},
+    {"nonResourceAttributes", 0x6e6f6e5265736f15, &authorization_v1_NonResourceAttributes, 2, POINTER, OMIT_EMPTY},
+    {"resourceAttributes", 0x7265736f75726312, &authorization_v1_ResourceAttributes, 1, POINTER, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 6, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 3, OMIT_EMPTY},
 ), WIRE(3, 2, 5, 1, 0, 4, END)};
 
 static const schema authorization_v1_SubjectAccessReviewStatus = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SubjectAccessReviewStatus", FIELDS(
-    {"allowed", &boolean, 1, REQUIRED, DEFAULT("false")},
-    {"denied", &boolean, 4, OMIT_EMPTY},
-    {"evaluationError", &string, 3, OMIT_EMPTY},
-    {"reason", &string, 2, OMIT_EMPTY},
+    {"allowed", 0x616c6c6f77656407, &boolean, 1, REQUIRED, DEFAULT("false")},
+    {"denied", 0x64656e6965640006, &boolean, 4, OMIT_EMPTY},
+    {"evaluationError", 0x6576616c7561740f, &string, 3, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 3, 2, 1, END)};
 
 static const schema authorization_v1_LocalSubjectAccessReview = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.LocalSubjectAccessReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &authorization_v1_SubjectAccessReviewSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &authorization_v1_SubjectAccessReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &authorization_v1_SubjectAccessReviewSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authorization_v1_SubjectAccessReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema authorization_v1_NonResourceRule = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.NonResourceRule", FIELDS(
-    {"nonResourceURLs", LIST(&string), 2, OMIT_EMPTY},
-    {"verbs", LIST(&string), 1, REQUIRED},
+    {"nonResourceURLs", 0x6e6f6e5265736f0f, LIST(&string), 2, OMIT_EMPTY},
+    {"verbs", 0x7665726273000005, LIST(&string), 1, REQUIRED},
 ), WIRE(1, 0, END)};
 
 static const schema authorization_v1_ResourceRule = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.ResourceRule", FIELDS(
-    {"apiGroups", LIST(&string), 2, OMIT_EMPTY},
-    {"resourceNames", LIST(&string), 4, OMIT_EMPTY},
-    {"resources", LIST(&string), 3, OMIT_EMPTY},
-    {"verbs", LIST(&string), 1, REQUIRED},
+    {"apiGroups", 0x61706947726f7509, LIST(&string), 2, OMIT_EMPTY},
+    {"resourceNames", 0x7265736f7572630d, LIST(&string), 4, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, LIST(&string), 3, OMIT_EMPTY},
+    {"verbs", 0x7665726273000005, LIST(&string), 1, REQUIRED},
 ), WIRE(3, 0, 2, 1, END)};
 
 static const schema authorization_v1_SelfSubjectAccessReviewSpec = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SelfSubjectAccessReviewSpec", FIELDS(
-    {"nonResourceAttributes", &authorization_v1_NonResourceAttributes, 2, POINTER, OMIT_EMPTY},
-    {"resourceAttributes", &authorization_v1_ResourceAttributes, 1, POINTER, OMIT_EMPTY},
+    {"nonResourceAttributes", 0x6e6f6e5265736f15, &authorization_v1_NonResourceAttributes, 2, POINTER, OMIT_EMPTY},
+    {"resourceAttributes", 0x7265736f75726312, &authorization_v1_ResourceAttributes, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema authorization_v1_SelfSubjectAccessReview = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SelfSubjectAccessReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &authorization_v1_SelfSubjectAccessReviewSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &authorization_v1_SubjectAccessReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &authorization_v1_SelfSubjectAccessReviewSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authorization_v1_SubjectAccessReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema authorization_v1_SelfSubjectRulesReviewSpec = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SelfSubjectRulesReviewSpec", FIELDS(
-    {"namespace", &string, 1, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema authorization_v1_SubjectRulesReviewStatus = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SubjectRulesReviewStatus", FIELDS(
-    {"evaluationError", &string, 4, OMIT_EMPTY},
-    {"incomplete", &boolean, 3, REQUIRED, DEFAULT("false")},
-    {"nonResourceRules", LIST(&authorization_v1_NonResourceRule), 2, REQUIRED},
-    {"resourceRules", LIST(&authorization_v1_ResourceRule), 1, REQUIRED},
+    {"evaluationError", 0x6576616c7561740f, &string, 4, OMIT_EMPTY},
+    {"incomplete", 0x696e636f6d706c0a, &boolean, 3, REQUIRED, DEFAULT("false")},
+    {"nonResourceRules", 0x6e6f6e5265736f10, LIST(&authorization_v1_NonResourceRule), 2, REQUIRED},
+    {"resourceRules", 0x7265736f7572630d, LIST(&authorization_v1_ResourceRule), 1, REQUIRED},
 ), WIRE(3, 2, 1, 0, END)};
 
 static const schema authorization_v1_SelfSubjectRulesReview = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SelfSubjectRulesReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &authorization_v1_SelfSubjectRulesReviewSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &authorization_v1_SubjectRulesReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &authorization_v1_SelfSubjectRulesReviewSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authorization_v1_SubjectRulesReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema authorization_v1_SubjectAccessReview = {SCHEMA_STRUCT, "io.k8s.api.authorization.v1.SubjectAccessReview", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &authorization_v1_SubjectAccessReviewSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &authorization_v1_SubjectAccessReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &authorization_v1_SubjectAccessReviewSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &authorization_v1_SubjectAccessReviewStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema autoscaling_v1_CrossVersionObjectReference = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.CrossVersionObjectReference", FIELDS(
-    {"apiVersion", &string, 3, OMIT_EMPTY},
-    {"kind", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"apiVersion", 0x617069566572730a, &string, 3, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 2, 0, END), ATOMIC};
 
 static const schema autoscaling_v1_HorizontalPodAutoscalerSpec = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.HorizontalPodAutoscalerSpec", FIELDS(
-    {"maxReplicas", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"minReplicas", &int32, 2, POINTER, OMIT_EMPTY},
-    {"scaleTargetRef", &autoscaling_v1_CrossVersionObjectReference, 1, REQUIRED, DEFAULT("{}")},
-    {"targetCPUUtilizationPercentage", &int32, 4, POINTER, OMIT_EMPTY},
+    {"maxReplicas", 0x6d61785265706c0b, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"minReplicas", 0x6d696e5265706c0b, &int32, 2, POINTER, OMIT_EMPTY},
+    {"scaleTargetRef", 0x7363616c6554610e, &autoscaling_v1_CrossVersionObjectReference, 1, REQUIRED, DEFAULT("{}")},
+    {"targetCPUUtilizationPercentage", 0x746172676574431e, &int32, 4, POINTER, OMIT_EMPTY},
 ), WIRE(2, 1, 0, 3, END)};
 
 static const schema autoscaling_v1_HorizontalPodAutoscalerStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.HorizontalPodAutoscalerStatus", FIELDS(
-    {"currentCPUUtilizationPercentage", &int32, 5, POINTER, OMIT_EMPTY},
-    {"currentReplicas", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"desiredReplicas", &int32, 4, REQUIRED, DEFAULT("0")},
-    {"lastScaleTime", &meta_v1_Time, 2, POINTER, OMIT_EMPTY},
-    {"observedGeneration", &int64, 1, POINTER, OMIT_EMPTY},
+    {"currentCPUUtilizationPercentage", 0x63757272656e741f, &int32, 5, POINTER, OMIT_EMPTY},
+    {"currentReplicas", 0x63757272656e740f, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"desiredReplicas", 0x646573697265640f, &int32, 4, REQUIRED, DEFAULT("0")},
+    {"lastScaleTime", 0x6c6173745363610d, &meta_v1_Time, 2, POINTER, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 1, POINTER, OMIT_EMPTY},
 ), WIRE(4, 3, 1, 2, 0, END)};
 
 static const schema autoscaling_v1_HorizontalPodAutoscaler = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.HorizontalPodAutoscaler", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &autoscaling_v1_HorizontalPodAutoscalerSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &autoscaling_v1_HorizontalPodAutoscalerStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &autoscaling_v1_HorizontalPodAutoscalerSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &autoscaling_v1_HorizontalPodAutoscalerStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema autoscaling_v1_HorizontalPodAutoscalerList = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.HorizontalPodAutoscalerList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&autoscaling_v1_HorizontalPodAutoscaler), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&autoscaling_v1_HorizontalPodAutoscaler), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema autoscaling_v1_ScaleSpec = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.ScaleSpec", FIELDS(
-    {"replicas", &int32, 1, OMIT_EMPTY, DEFAULT("0")},
+    {"replicas", 0x7265706c69636108, &int32, 1, OMIT_EMPTY, DEFAULT("0")},
 ), WIRE(0, END)};
 
 static const schema autoscaling_v1_ScaleStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.ScaleStatus", FIELDS(
-    {"replicas", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"selector", &string, 2, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"selector", 0x73656c6563746f08, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema autoscaling_v1_Scale = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v1.Scale", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &autoscaling_v1_ScaleSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &autoscaling_v1_ScaleStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &autoscaling_v1_ScaleSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &autoscaling_v1_ScaleStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema autoscaling_v2_MetricTarget = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.MetricTarget", FIELDS(
-    {"averageUtilization", &int32, 4, POINTER, OMIT_EMPTY},
-    {"averageValue", &api_resource_Quantity, 3, POINTER, OMIT_EMPTY},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"value", &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
+    {"averageUtilization", 0x6176657261676512, &int32, 4, POINTER, OMIT_EMPTY},
+    {"averageValue", 0x617665726167650c, &api_resource_Quantity, 3, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"value", 0x76616c7565000005, &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
 ), WIRE(2, 3, 1, 0, END)};
 
 static const schema autoscaling_v2_ContainerResourceMetricSource = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ContainerResourceMetricSource", FIELDS(
-    {"container", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"target", &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
+    {"container", 0x636f6e7461696e09, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"target", 0x7461726765740006, &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema autoscaling_v2_MetricValueStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.MetricValueStatus", FIELDS(
-    {"averageUtilization", &int32, 3, POINTER, OMIT_EMPTY},
-    {"averageValue", &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
-    {"value", &api_resource_Quantity, 1, POINTER, OMIT_EMPTY},
+    {"averageUtilization", 0x6176657261676512, &int32, 3, POINTER, OMIT_EMPTY},
+    {"averageValue", 0x617665726167650c, &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &api_resource_Quantity, 1, POINTER, OMIT_EMPTY},
 ), WIRE(2, 1, 0, END)};
 
 static const schema autoscaling_v2_ContainerResourceMetricStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ContainerResourceMetricStatus", FIELDS(
-    {"container", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"current", &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"container", 0x636f6e7461696e09, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"current", 0x63757272656e7407, &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 1, 0, END)};
 
 static const schema autoscaling_v2_CrossVersionObjectReference = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.CrossVersionObjectReference", FIELDS(
-    {"apiVersion", &string, 3, OMIT_EMPTY},
-    {"kind", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"apiVersion", 0x617069566572730a, &string, 3, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema autoscaling_v2_MetricIdentifier = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.MetricIdentifier", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"selector", &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema autoscaling_v2_ExternalMetricSource = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ExternalMetricSource", FIELDS(
-    {"metric", &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
-    {"target", &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
+    {"metric", 0x6d65747269630006, &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
+    {"target", 0x7461726765740006, &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema autoscaling_v2_ExternalMetricStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ExternalMetricStatus", FIELDS(
-    {"current", &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
-    {"metric", &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
+    {"current", 0x63757272656e7407, &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
+    {"metric", 0x6d65747269630006, &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
 ), WIRE(1, 0, END)};
 
 static const schema autoscaling_v2_HPAScalingPolicy = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HPAScalingPolicy", FIELDS(
-    {"periodSeconds", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"value", &int32, 2, REQUIRED, DEFAULT("0")},
+    {"periodSeconds", 0x706572696f64530d, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"value", 0x76616c7565000005, &int32, 2, REQUIRED, DEFAULT("0")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema autoscaling_v2_HPAScalingRules = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HPAScalingRules", FIELDS(
-    {"policies", LIST(&autoscaling_v2_HPAScalingPolicy), 2, OMIT_EMPTY},
-    {"selectPolicy", &string, 1, POINTER, OMIT_EMPTY},
-    {"stabilizationWindowSeconds", &int32, 3, POINTER, OMIT_EMPTY},
-    {"tolerance", &api_resource_Quantity, 4, POINTER, OMIT_EMPTY},
+    {"policies", 0x706f6c6963696508, LIST(&autoscaling_v2_HPAScalingPolicy), 2, OMIT_EMPTY},
+    {"selectPolicy", 0x73656c656374500c, &string, 1, POINTER, OMIT_EMPTY},
+    {"stabilizationWindowSeconds", 0x73746162696c691a, &int32, 3, POINTER, OMIT_EMPTY},
+    {"tolerance", 0x746f6c6572616e09, &api_resource_Quantity, 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema autoscaling_v2_HorizontalPodAutoscalerBehavior = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerBehavior", FIELDS(
-    {"scaleDown", &autoscaling_v2_HPAScalingRules, 2, POINTER, OMIT_EMPTY},
-    {"scaleUp", &autoscaling_v2_HPAScalingRules, 1, POINTER, OMIT_EMPTY},
+    {"scaleDown", 0x7363616c65446f09, &autoscaling_v2_HPAScalingRules, 2, POINTER, OMIT_EMPTY},
+    {"scaleUp", 0x7363616c65557007, &autoscaling_v2_HPAScalingRules, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema autoscaling_v2_ObjectMetricSource = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ObjectMetricSource", FIELDS(
-    {"describedObject", &autoscaling_v2_CrossVersionObjectReference, 1, REQUIRED, DEFAULT("{}")},
-    {"metric", &autoscaling_v2_MetricIdentifier, 3, REQUIRED, DEFAULT("{}")},
-    {"target", &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
+    {"describedObject", 0x646573637269620f, &autoscaling_v2_CrossVersionObjectReference, 1, REQUIRED, DEFAULT("{}")},
+    {"metric", 0x6d65747269630006, &autoscaling_v2_MetricIdentifier, 3, REQUIRED, DEFAULT("{}")},
+    {"target", 0x7461726765740006, &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 2, 1, END)};
 
 static const schema autoscaling_v2_PodsMetricSource = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.PodsMetricSource", FIELDS(
-    {"metric", &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
-    {"target", &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
+    {"metric", 0x6d65747269630006, &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
+    {"target", 0x7461726765740006, &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema autoscaling_v2_ResourceMetricSource = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ResourceMetricSource", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"target", &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"target", 0x7461726765740006, &autoscaling_v2_MetricTarget, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema autoscaling_v2_MetricSpec = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.MetricSpec", FIELDS(
-    {"containerResource", &autoscaling_v2_ContainerResourceMetricSource, 7, POINTER, OMIT_EMPTY},
-    {"external", &autoscaling_v2_ExternalMetricSource, 5, POINTER, OMIT_EMPTY},
-    {"object", &autoscaling_v2_ObjectMetricSource, 2, POINTER, OMIT_EMPTY},
-    {"pods", &autoscaling_v2_PodsMetricSource, 3, POINTER, OMIT_EMPTY},
-    {"resource", &autoscaling_v2_ResourceMetricSource, 4, POINTER, OMIT_EMPTY},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"containerResource", 0x636f6e7461696e11, &autoscaling_v2_ContainerResourceMetricSource, 7, POINTER, OMIT_EMPTY},
+    {"external", 0x65787465726e6108, &autoscaling_v2_ExternalMetricSource, 5, POINTER, OMIT_EMPTY},
+    {"object", 0x6f626a6563740006, &autoscaling_v2_ObjectMetricSource, 2, POINTER, OMIT_EMPTY},
+    {"pods", 0x706f647300000004, &autoscaling_v2_PodsMetricSource, 3, POINTER, OMIT_EMPTY},
+    {"resource", 0x7265736f75726308, &autoscaling_v2_ResourceMetricSource, 4, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 2, 3, 4, 1, 0, END)};
 
 static const schema autoscaling_v2_HorizontalPodAutoscalerSpec = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerSpec", FIELDS(
-    {"behavior", &autoscaling_v2_HorizontalPodAutoscalerBehavior, 5, POINTER, OMIT_EMPTY},
-    {"maxReplicas", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"metrics", LIST(&autoscaling_v2_MetricSpec), 4, OMIT_EMPTY},
-    {"minReplicas", &int32, 2, POINTER, OMIT_EMPTY},
-    {"scaleTargetRef", &autoscaling_v2_CrossVersionObjectReference, 1, REQUIRED, DEFAULT("{}")},
+    {"behavior", 0x6265686176696f08, &autoscaling_v2_HorizontalPodAutoscalerBehavior, 5, POINTER, OMIT_EMPTY},
+    {"maxReplicas", 0x6d61785265706c0b, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"metrics", 0x6d65747269637307, LIST(&autoscaling_v2_MetricSpec), 4, OMIT_EMPTY},
+    {"minReplicas", 0x6d696e5265706c0b, &int32, 2, POINTER, OMIT_EMPTY},
+    {"scaleTargetRef", 0x7363616c6554610e, &autoscaling_v2_CrossVersionObjectReference, 1, REQUIRED, DEFAULT("{}")},
 ), WIRE(4, 3, 1, 2, 0, END)};
 
 static const schema autoscaling_v2_HorizontalPodAutoscalerCondition = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema autoscaling_v2_ObjectMetricStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ObjectMetricStatus", FIELDS(
-    {"current", &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
-    {"describedObject", &autoscaling_v2_CrossVersionObjectReference, 3, REQUIRED, DEFAULT("{}")},
-    {"metric", &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
+    {"current", 0x63757272656e7407, &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
+    {"describedObject", 0x646573637269620f, &autoscaling_v2_CrossVersionObjectReference, 3, REQUIRED, DEFAULT("{}")},
+    {"metric", 0x6d65747269630006, &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 0, 1, END)};
 
 static const schema autoscaling_v2_PodsMetricStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.PodsMetricStatus", FIELDS(
-    {"current", &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
-    {"metric", &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
+    {"current", 0x63757272656e7407, &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
+    {"metric", 0x6d65747269630006, &autoscaling_v2_MetricIdentifier, 1, REQUIRED, DEFAULT("{}")},
 ), WIRE(1, 0, END)};
 
 static const schema autoscaling_v2_ResourceMetricStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.ResourceMetricStatus", FIELDS(
-    {"current", &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"current", 0x63757272656e7407, &autoscaling_v2_MetricValueStatus, 2, REQUIRED, DEFAULT("{}")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema autoscaling_v2_MetricStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.MetricStatus", FIELDS(
-    {"containerResource", &autoscaling_v2_ContainerResourceMetricStatus, 7, POINTER, OMIT_EMPTY},
-    {"external", &autoscaling_v2_ExternalMetricStatus, 5, POINTER, OMIT_EMPTY},
-    {"object", &autoscaling_v2_ObjectMetricStatus, 2, POINTER, OMIT_EMPTY},
-    {"pods", &autoscaling_v2_PodsMetricStatus, 3, POINTER, OMIT_EMPTY},
-    {"resource", &autoscaling_v2_ResourceMetricStatus, 4, POINTER, OMIT_EMPTY},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"containerResource", 0x636f6e7461696e11, &autoscaling_v2_ContainerResourceMetricStatus, 7, POINTER, OMIT_EMPTY},
+    {"external", 0x65787465726e6108, &autoscaling_v2_ExternalMetricStatus, 5, POINTER, OMIT_EMPTY},
+    {"object", 0x6f626a6563740006, &autoscaling_v2_ObjectMetricStatus, 2, POINTER, OMIT_EMPTY},
+    {"pods", 0x706f647300000004, &autoscaling_v2_PodsMetricStatus, 3, POINTER, OMIT_EMPTY},
+    {"resource", 0x7265736f75726308, &autoscaling_v2_ResourceMetricStatus, 4, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 2, 3, 4, 1, 0, END)};
 
 static const schema autoscaling_v2_HorizontalPodAutoscalerStatus = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerStatus", FIELDS(
-    {"conditions", KEYED_LIST(&autoscaling_v2_HorizontalPodAutoscalerCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"currentMetrics", LIST(&autoscaling_v2_MetricStatus), 5},
-    {"currentReplicas", &int32, 3, OMIT_EMPTY},
-    {"desiredReplicas", &int32, 4, REQUIRED, DEFAULT("0")},
-    {"lastScaleTime", &meta_v1_Time, 2, POINTER, OMIT_EMPTY},
-    {"observedGeneration", &int64, 1, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&autoscaling_v2_HorizontalPodAutoscalerCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"currentMetrics", 0x63757272656e740e, LIST(&autoscaling_v2_MetricStatus), 5},
+    {"currentReplicas", 0x63757272656e740f, &int32, 3, OMIT_EMPTY},
+    {"desiredReplicas", 0x646573697265640f, &int32, 4, REQUIRED, DEFAULT("0")},
+    {"lastScaleTime", 0x6c6173745363610d, &meta_v1_Time, 2, POINTER, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 1, POINTER, OMIT_EMPTY},
 ), WIRE(5, 4, 2, 3, 1, 0, END)};
 
 static const schema autoscaling_v2_HorizontalPodAutoscaler = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HorizontalPodAutoscaler", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &autoscaling_v2_HorizontalPodAutoscalerSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &autoscaling_v2_HorizontalPodAutoscalerStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &autoscaling_v2_HorizontalPodAutoscalerSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &autoscaling_v2_HorizontalPodAutoscalerStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema autoscaling_v2_HorizontalPodAutoscalerList = {SCHEMA_STRUCT, "io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&autoscaling_v2_HorizontalPodAutoscaler), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&autoscaling_v2_HorizontalPodAutoscaler), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema batch_v1_PodFailurePolicyOnExitCodesRequirement = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.PodFailurePolicyOnExitCodesRequirement", FIELDS(
-    {"containerName", &string, 1, POINTER, OMIT_EMPTY},
-    {"operator", ENUM("In", "NotIn"), 2, REQUIRED, DEFAULT("\"\"")},
-    {"values", SET(&int32), 3, REQUIRED},
+    {"containerName", 0x636f6e7461696e0d, &string, 1, POINTER, OMIT_EMPTY},
+    {"operator", 0x6f70657261746f08, ENUM("In", "NotIn"), 2, REQUIRED, DEFAULT("\"\"")},
+    {"values", 0x76616c7565730006, SET(&int32), 3, REQUIRED},
 ), WIRE(0, 1, 2, END)};
 
 static const schema batch_v1_PodFailurePolicyOnPodConditionsPattern = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.PodFailurePolicyOnPodConditionsPattern", FIELDS(
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema batch_v1_PodFailurePolicyRule = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.PodFailurePolicyRule", FIELDS(
-    {"action", ENUM("Count", "FailIndex", "FailJob", "Ignore"), 1, REQUIRED, DEFAULT("\"\"")},
-    {"onExitCodes", &batch_v1_PodFailurePolicyOnExitCodesRequirement, 2, POINTER, OMIT_EMPTY},
-    {"onPodConditions", LIST(&batch_v1_PodFailurePolicyOnPodConditionsPattern), 3, OMIT_EMPTY},
+    {"action", 0x616374696f6e0006, ENUM("Count", "FailIndex", "FailJob", "Ignore"), 1, REQUIRED, DEFAULT("\"\"")},
+    {"onExitCodes", 0x6f6e45786974430b, &batch_v1_PodFailurePolicyOnExitCodesRequirement, 2, POINTER, OMIT_EMPTY},
+    {"onPodConditions", 0x6f6e506f64436f0f, LIST(&batch_v1_PodFailurePolicyOnPodConditionsPattern), 3, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema batch_v1_PodFailurePolicy = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.PodFailurePolicy", FIELDS(
-    {"rules", LIST(&batch_v1_PodFailurePolicyRule), 1, REQUIRED},
+    {"rules", 0x72756c6573000005, LIST(&batch_v1_PodFailurePolicyRule), 1, REQUIRED},
 ), WIRE(0, END)};
 
 static const schema batch_v1_SuccessPolicyRule = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.SuccessPolicyRule", FIELDS(
-    {"succeededCount", &int32, 2, POINTER, OMIT_EMPTY},
-    {"succeededIndexes", &string, 1, POINTER, OMIT_EMPTY},
+    {"succeededCount", 0x737563636565640e, &int32, 2, POINTER, OMIT_EMPTY},
+    {"succeededIndexes", 0x7375636365656410, &string, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema batch_v1_SuccessPolicy = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.SuccessPolicy", FIELDS(
-    {"rules", LIST(&batch_v1_SuccessPolicyRule), 1, REQUIRED},
+    {"rules", 0x72756c6573000005, LIST(&batch_v1_SuccessPolicyRule), 1, REQUIRED},
 ), WIRE(0, END)};
 
 static const schema batch_v1_JobSpec = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.JobSpec", FIELDS(
-    {"activeDeadlineSeconds", &int64, 3, POINTER, OMIT_EMPTY},
-    {"backoffLimit", &int32, 7, POINTER, OMIT_EMPTY},
-    {"backoffLimitPerIndex", &int32, 12, POINTER, OMIT_EMPTY},
-    {"completionMode", ENUM("Indexed", "NonIndexed"), 9, POINTER, OMIT_EMPTY},
-    {"completions", &int32, 2, POINTER, OMIT_EMPTY},
-    {"managedBy", &string, 15, POINTER, OMIT_EMPTY},
-    {"manualSelector", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"maxFailedIndexes", &int32, 13, POINTER, OMIT_EMPTY},
-    {"parallelism", &int32, 1, POINTER, OMIT_EMPTY},
-    {"podFailurePolicy", &batch_v1_PodFailurePolicy, 11, POINTER, OMIT_EMPTY},
-    {"podReplacementPolicy", ENUM("Failed", "TerminatingOrFailed"), 14, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
-    {"successPolicy", &batch_v1_SuccessPolicy, 16, POINTER, OMIT_EMPTY},
-    {"suspend", &boolean, 10, POINTER, OMIT_EMPTY},
-    {"template", &core_v1_PodTemplateSpec, 6, REQUIRED, DEFAULT("{}")},
-    {"ttlSecondsAfterFinished", &int32, 8, POINTER, OMIT_EMPTY},
+    {"activeDeadlineSeconds", 0x6163746976654415, &int64, 3, POINTER, OMIT_EMPTY},
+    {"backoffLimit", 0x6261636b6f66660c, &int32, 7, POINTER, OMIT_EMPTY},
+    {"backoffLimitPerIndex", 0x6261636b6f666614, &int32, 12, POINTER, OMIT_EMPTY},
+    {"completionMode", 0x636f6d706c65740e, ENUM("Indexed", "NonIndexed"), 9, POINTER, OMIT_EMPTY},
+    {"completions", 0x636f6d706c65740b, &int32, 2, POINTER, OMIT_EMPTY},
+    {"managedBy", 0x6d616e6167656409, &string, 15, POINTER, OMIT_EMPTY},
+    {"manualSelector", 0x6d616e75616c530e, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"maxFailedIndexes", 0x6d61784661696c10, &int32, 13, POINTER, OMIT_EMPTY},
+    {"parallelism", 0x706172616c6c650b, &int32, 1, POINTER, OMIT_EMPTY},
+    {"podFailurePolicy", 0x706f644661696c10, &batch_v1_PodFailurePolicy, 11, POINTER, OMIT_EMPTY},
+    {"podReplacementPolicy", 0x706f645265706c14, ENUM("Failed", "TerminatingOrFailed"), 14, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 4, POINTER, OMIT_EMPTY},
+    {"successPolicy", 0x737563636573730d, &batch_v1_SuccessPolicy, 16, POINTER, OMIT_EMPTY},
+    {"suspend", 0x73757370656e6407, &boolean, 10, POINTER, OMIT_EMPTY},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 6, REQUIRED, DEFAULT("{}")},
+    {"ttlSecondsAfterFinished", 0x74746c5365636f17, &int32, 8, POINTER, OMIT_EMPTY},
 ), WIRE(8, 4, 0, 11, 6, 14, 1, 15, 3, 13, 9, 2, 7, 10, 5, 12, END)};
 
 static const schema batch_v1_JobTemplateSpec = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.JobTemplateSpec", FIELDS(
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &batch_v1_JobSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &batch_v1_JobSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema batch_v1_CronJobSpec = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.CronJobSpec", FIELDS(
-    {"concurrencyPolicy", ENUM("Allow", "Forbid", "Replace"), 3, OMIT_EMPTY},
-    {"failedJobsHistoryLimit", &int32, 7, POINTER, OMIT_EMPTY},
-    {"jobTemplate", &batch_v1_JobTemplateSpec, 5, REQUIRED, DEFAULT("{}")},
-    {"schedule", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"startingDeadlineSeconds", &int64, 2, POINTER, OMIT_EMPTY},
-    {"successfulJobsHistoryLimit", &int32, 6, POINTER, OMIT_EMPTY},
-    {"suspend", &boolean, 4, POINTER, OMIT_EMPTY},
-    {"timeZone", &string, 8, POINTER, OMIT_EMPTY},
+    {"concurrencyPolicy", 0x636f6e6375727211, ENUM("Allow", "Forbid", "Replace"), 3, OMIT_EMPTY},
+    {"failedJobsHistoryLimit", 0x6661696c65644a16, &int32, 7, POINTER, OMIT_EMPTY},
+    {"jobTemplate", 0x6a6f6254656d700b, &batch_v1_JobTemplateSpec, 5, REQUIRED, DEFAULT("{}")},
+    {"schedule", 0x7363686564756c08, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"startingDeadlineSeconds", 0x7374617274696e17, &int64, 2, POINTER, OMIT_EMPTY},
+    {"successfulJobsHistoryLimit", 0x737563636573731a, &int32, 6, POINTER, OMIT_EMPTY},
+    {"suspend", 0x73757370656e6407, &boolean, 4, POINTER, OMIT_EMPTY},
+    {"timeZone", 0x74696d655a6f6e08, &string, 8, POINTER, OMIT_EMPTY},
 ), WIRE(3, 4, 0, 6, 2, 5, 1, 7, END)};
 
 static const schema core_v1_ObjectReference = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ObjectReference", FIELDS(
-    {"apiVersion", &string, 5, OMIT_EMPTY},
-    {"fieldPath", &string, 7, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"name", &string, 3, OMIT_EMPTY},
-    {"namespace", &string, 2, OMIT_EMPTY},
-    {"resourceVersion", &string, 6, OMIT_EMPTY},
-    {"uid", &string, 4, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 5, OMIT_EMPTY},
+    {"fieldPath", 0x6669656c64506109, &string, 7, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 3, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 2, OMIT_EMPTY},
+    {"resourceVersion", 0x7265736f7572630f, &string, 6, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 4, OMIT_EMPTY},
 ), WIRE(2, 4, 3, 6, 0, 5, 1, END), ATOMIC};
 
 static const schema batch_v1_CronJobStatus = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.CronJobStatus", FIELDS(
-    {"active", LIST(&core_v1_ObjectReference), 1, OMIT_EMPTY},
-    {"lastScheduleTime", &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
-    {"lastSuccessfulTime", &meta_v1_Time, 5, POINTER, OMIT_EMPTY},
+    {"active", 0x6163746976650006, LIST(&core_v1_ObjectReference), 1, OMIT_EMPTY},
+    {"lastScheduleTime", 0x6c61737453636810, &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
+    {"lastSuccessfulTime", 0x6c61737453756312, &meta_v1_Time, 5, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema batch_v1_CronJob = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.CronJob", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &batch_v1_CronJobSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &batch_v1_CronJobStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &batch_v1_CronJobSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &batch_v1_CronJobStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema batch_v1_CronJobList = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.CronJobList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&batch_v1_CronJob), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&batch_v1_CronJob), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema batch_v1_JobCondition = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.JobCondition", FIELDS(
-    {"lastProbeTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"lastTransitionTime", &meta_v1_Time, 4, OMIT_EMPTY},
-    {"message", &string, 6, OMIT_EMPTY},
-    {"reason", &string, 5, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastProbeTime", 0x6c61737450726f0d, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 6, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 5, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 4, 0, 1, 3, 2, END)};
 
 static const schema batch_v1_UncountedTerminatedPods = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.UncountedTerminatedPods", FIELDS(
-    {"failed", SET(&string), 2, OMIT_EMPTY},
-    {"succeeded", SET(&string), 1, OMIT_EMPTY},
+    {"failed", 0x6661696c65640006, SET(&string), 2, OMIT_EMPTY},
+    {"succeeded", 0x7375636365656409, SET(&string), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema batch_v1_JobStatus = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.JobStatus", FIELDS(
-    {"active", &int32, 4, OMIT_EMPTY},
-    {"completedIndexes", &string, 7, OMIT_EMPTY},
-    {"completionTime", &meta_v1_Time, 3, POINTER, OMIT_EMPTY},
-    {"conditions", LIST(&batch_v1_JobCondition), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"failed", &int32, 6, OMIT_EMPTY},
-    {"failedIndexes", &string, 10, POINTER, OMIT_EMPTY},
-    {"ready", &int32, 9, POINTER, OMIT_EMPTY},
-    {"startTime", &meta_v1_Time, 2, POINTER, OMIT_EMPTY},
-    {"succeeded", &int32, 5, OMIT_EMPTY},
-    {"terminating", &int32, 11, POINTER, OMIT_EMPTY},
-    {"uncountedTerminatedPods", &batch_v1_UncountedTerminatedPods, 8, POINTER, OMIT_EMPTY},
+    {"active", 0x6163746976650006, &int32, 4, OMIT_EMPTY},
+    {"completedIndexes", 0x636f6d706c657410, &string, 7, OMIT_EMPTY},
+    {"completionTime", 0x636f6d706c65740e, &meta_v1_Time, 3, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, LIST(&batch_v1_JobCondition), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"failed", 0x6661696c65640006, &int32, 6, OMIT_EMPTY},
+    {"failedIndexes", 0x6661696c6564490d, &string, 10, POINTER, OMIT_EMPTY},
+    {"ready", 0x7265616479000005, &int32, 9, POINTER, OMIT_EMPTY},
+    {"startTime", 0x7374617274546909, &meta_v1_Time, 2, POINTER, OMIT_EMPTY},
+    {"succeeded", 0x7375636365656409, &int32, 5, OMIT_EMPTY},
+    {"terminating", 0x7465726d696e610b, &int32, 11, POINTER, OMIT_EMPTY},
+    {"uncountedTerminatedPods", 0x756e636f756e7417, &batch_v1_UncountedTerminatedPods, 8, POINTER, OMIT_EMPTY},
 ), WIRE(3, 7, 2, 0, 8, 4, 1, 10, 6, 5, 9, END)};
 
 static const schema batch_v1_Job = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.Job", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &batch_v1_JobSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &batch_v1_JobStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &batch_v1_JobSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &batch_v1_JobStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema batch_v1_JobList = {SCHEMA_STRUCT, "io.k8s.api.batch.v1.JobList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&batch_v1_Job), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&batch_v1_Job), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema certificates_v1_CertificateSigningRequestSpec = {SCHEMA_STRUCT, "io.k8s.api.certificates.v1.CertificateSigningRequestSpec", FIELDS(
-    {"expirationSeconds", &int32, 8, POINTER, OMIT_EMPTY},
-    {"extra", MAP(WRAPPED_LIST(&string)), 6, OMIT_EMPTY},
-    {"groups", LIST(&string), 4, OMIT_EMPTY},
-    {"request", &base64, 1, REQUIRED},
-    {"signerName", &string, 7, REQUIRED, DEFAULT("\"\"")},
-    {"uid", &string, 3, OMIT_EMPTY},
-    {"usages", LIST(ENUM("any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment", "decipher only", "digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel", "ipsec user", "key agreement", "key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing", "timestamping")), 5, OMIT_EMPTY},
-    {"username", &string, 2, OMIT_EMPTY},
+    {"expirationSeconds", 0x6578706972617411, &int32, 8, POINTER, OMIT_EMPTY},
+    {"extra", 0x6578747261000005, MAP(WRAPPED_LIST(&string)), 6, OMIT_EMPTY},
+    {"groups", 0x67726f7570730006, LIST(&string), 4, OMIT_EMPTY},
+    {"request", 0x7265717565737407, &base64, 1, REQUIRED},
+    {"signerName", 0x7369676e65724e0a, &string, 7, REQUIRED, DEFAULT("\"\"")},
+    {"uid", 0x7569640000000003, &string, 3, OMIT_EMPTY},
+    {"usages", 0x7573616765730006, LIST(ENUM("any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment", "decipher only", "digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel", "ipsec user", "key agreement", "key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing", "timestamping")), 5, OMIT_EMPTY},
+    {"username", 0x757365726e616d08, &string, 2, OMIT_EMPTY},
 ), WIRE(3, 7, 5, 2, 6, 1, 4, 0, END)};
 
 static const schema certificates_v1_CertificateSigningRequestCondition = {SCHEMA_STRUCT, "io.k8s.api.certificates.v1.CertificateSigningRequestCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 5, OMIT_EMPTY},
-    {"lastUpdateTime", &meta_v1_Time, 4, OMIT_EMPTY},
-    {"message", &string, 3, OMIT_EMPTY},
-    {"reason", &string, 2, OMIT_EMPTY},
-    {"status", &string, 6, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 5, OMIT_EMPTY},
+    {"lastUpdateTime", 0x6c6173745570640e, &meta_v1_Time, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 3, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 2, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 6, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 3, 2, 1, 0, 4, END)};
 
 static const schema certificates_v1_CertificateSigningRequestStatus = {SCHEMA_STRUCT, "io.k8s.api.certificates.v1.CertificateSigningRequestStatus", FIELDS(
-    {"certificate", &base64, 2, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&certificates_v1_CertificateSigningRequestCondition, "type"), 1, OMIT_EMPTY},
+    {"certificate", 0x636572746966690b, &base64, 2, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&certificates_v1_CertificateSigningRequestCondition, "type"), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema certificates_v1_CertificateSigningRequest = {SCHEMA_STRUCT, "io.k8s.api.certificates.v1.CertificateSigningRequest", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &certificates_v1_CertificateSigningRequestSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &certificates_v1_CertificateSigningRequestStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &certificates_v1_CertificateSigningRequestSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &certificates_v1_CertificateSigningRequestStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema certificates_v1_CertificateSigningRequestList = {SCHEMA_STRUCT, "io.k8s.api.certificates.v1.CertificateSigningRequestList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&certificates_v1_CertificateSigningRequest), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&certificates_v1_CertificateSigningRequest), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema meta_v1_MicroTime = {SCHEMA_MICRO_TIME, "io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime"};
 
 static const schema coordination_v1_LeaseSpec = {SCHEMA_STRUCT, "io.k8s.api.coordination.v1.LeaseSpec", FIELDS(
-    {"acquireTime", &meta_v1_MicroTime, 3, POINTER, OMIT_EMPTY},
-    {"holderIdentity", &string, 1, POINTER, OMIT_EMPTY},
-    {"leaseDurationSeconds", &int32, 2, POINTER, OMIT_EMPTY},
-    {"leaseTransitions", &int32, 5, POINTER, OMIT_EMPTY},
-    {"preferredHolder", &string, 7, POINTER, OMIT_EMPTY},
-    {"renewTime", &meta_v1_MicroTime, 4, POINTER, OMIT_EMPTY},
-    {"strategy", &string, 6, POINTER, OMIT_EMPTY},
+    {"acquireTime", 0x616371756972650b, &meta_v1_MicroTime, 3, POINTER, OMIT_EMPTY},
+    {"holderIdentity", 0x686f6c646572490e, &string, 1, POINTER, OMIT_EMPTY},
+    {"leaseDurationSeconds", 0x6c65617365447514, &int32, 2, POINTER, OMIT_EMPTY},
+    {"leaseTransitions", 0x6c65617365547210, &int32, 5, POINTER, OMIT_EMPTY},
+    {"preferredHolder", 0x707265666572720f, &string, 7, POINTER, OMIT_EMPTY},
+    {"renewTime", 0x72656e6577546909, &meta_v1_MicroTime, 4, POINTER, OMIT_EMPTY},
+    {"strategy", 0x7374726174656708, &string, 6, POINTER, OMIT_EMPTY},
 ), WIRE(1, 2, 0, 5, 3, 6, 4, END)};
 
 static const schema coordination_v1_Lease = {SCHEMA_STRUCT, "io.k8s.api.coordination.v1.Lease", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &coordination_v1_LeaseSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &coordination_v1_LeaseSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema coordination_v1_LeaseList = {SCHEMA_STRUCT, "io.k8s.api.coordination.v1.LeaseList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&coordination_v1_Lease), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&coordination_v1_Lease), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_AttachedVolume = {SCHEMA_STRUCT, "io.k8s.api.core.v1.AttachedVolume", FIELDS(
-    {"devicePath", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"devicePath", 0x646576696365500a, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_AzureFilePersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.AzureFilePersistentVolumeSource", FIELDS(
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"secretName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"secretNamespace", &string, 4, POINTER},
-    {"shareName", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"secretName", 0x7365637265744e0a, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"secretNamespace", 0x7365637265744e0f, &string, 4, POINTER},
+    {"shareName", 0x73686172654e6109, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 3, 0, 2, END)};
 
 static const schema core_v1_Binding = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Binding", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"target", &core_v1_ObjectReference, 2, REQUIRED, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"target", 0x7461726765740006, &core_v1_ObjectReference, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema core_v1_SecretReference = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecretReference", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY},
-    {"namespace", &string, 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"namespace", 0x6e616d6573706109, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END), ATOMIC};
 
 static const schema core_v1_CSIPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.CSIPersistentVolumeSource", FIELDS(
-    {"controllerExpandSecretRef", &core_v1_SecretReference, 9, POINTER, OMIT_EMPTY},
-    {"controllerPublishSecretRef", &core_v1_SecretReference, 6, POINTER, OMIT_EMPTY},
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"fsType", &string, 4, OMIT_EMPTY},
-    {"nodeExpandSecretRef", &core_v1_SecretReference, 10, POINTER, OMIT_EMPTY},
-    {"nodePublishSecretRef", &core_v1_SecretReference, 8, POINTER, OMIT_EMPTY},
-    {"nodeStageSecretRef", &core_v1_SecretReference, 7, POINTER, OMIT_EMPTY},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"volumeAttributes", MAP(&string), 5, OMIT_EMPTY},
-    {"volumeHandle", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"controllerExpandSecretRef", 0x636f6e74726f6c19, &core_v1_SecretReference, 9, POINTER, OMIT_EMPTY},
+    {"controllerPublishSecretRef", 0x636f6e74726f6c1a, &core_v1_SecretReference, 6, POINTER, OMIT_EMPTY},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 4, OMIT_EMPTY},
+    {"nodeExpandSecretRef", 0x6e6f646545787013, &core_v1_SecretReference, 10, POINTER, OMIT_EMPTY},
+    {"nodePublishSecretRef", 0x6e6f646550756214, &core_v1_SecretReference, 8, POINTER, OMIT_EMPTY},
+    {"nodeStageSecretRef", 0x6e6f646553746112, &core_v1_SecretReference, 7, POINTER, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"volumeAttributes", 0x766f6c756d654110, MAP(&string), 5, OMIT_EMPTY},
+    {"volumeHandle", 0x766f6c756d65480c, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 9, 7, 3, 8, 1, 6, 5, 0, 4, END)};
 
 static const schema core_v1_CephFSPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.CephFSPersistentVolumeSource", FIELDS(
-    {"monitors", LIST(&string), 1, REQUIRED},
-    {"path", &string, 2, OMIT_EMPTY},
-    {"readOnly", &boolean, 6, OMIT_EMPTY},
-    {"secretFile", &string, 4, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretReference, 5, POINTER, OMIT_EMPTY},
-    {"user", &string, 3, OMIT_EMPTY},
+    {"monitors", 0x6d6f6e69746f7208, LIST(&string), 1, REQUIRED},
+    {"path", 0x7061746800000004, &string, 2, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 6, OMIT_EMPTY},
+    {"secretFile", 0x736563726574460a, &string, 4, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretReference, 5, POINTER, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 3, OMIT_EMPTY},
 ), WIRE(0, 1, 5, 3, 4, 2, END)};
 
 static const schema core_v1_CinderPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.CinderPersistentVolumeSource", FIELDS(
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretReference, 4, POINTER, OMIT_EMPTY},
-    {"volumeID", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretReference, 4, POINTER, OMIT_EMPTY},
+    {"volumeID", 0x766f6c756d654908, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 0, 1, 2, END)};
 
 static const schema core_v1_ClientIPConfig = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ClientIPConfig", FIELDS(
-    {"timeoutSeconds", &int32, 1, POINTER, OMIT_EMPTY},
+    {"timeoutSeconds", 0x74696d656f75740e, &int32, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_ComponentCondition = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ComponentCondition", FIELDS(
-    {"error", &string, 4, OMIT_EMPTY},
-    {"message", &string, 3, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"error", 0x6572726f72000005, &string, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 3, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(3, 2, 1, 0, END)};
 
 static const schema core_v1_ComponentStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ComponentStatus", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&core_v1_ComponentCondition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&core_v1_ComponentCondition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_ComponentStatusList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ComponentStatusList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_ComponentStatus), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_ComponentStatus), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_ConfigMap = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMap", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"binaryData", MAP(&base64), 3, OMIT_EMPTY},
-    {"data", MAP(&string), 2, OMIT_EMPTY},
-    {"immutable", &boolean, 4, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"binaryData", 0x62696e617279440a, MAP(&base64), 3, OMIT_EMPTY},
+    {"data", 0x6461746100000004, MAP(&string), 2, OMIT_EMPTY},
+    {"immutable", 0x696d6d7574616209, &boolean, 4, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(5, 2, 1, 3, END)};
 
 static const schema core_v1_ConfigMapList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMapList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_ConfigMap), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_ConfigMap), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_ConfigMapNodeConfigSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ConfigMapNodeConfigSource", FIELDS(
-    {"kubeletConfigKey", &string, 5, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"resourceVersion", &string, 4, OMIT_EMPTY},
-    {"uid", &string, 3, OMIT_EMPTY},
+    {"kubeletConfigKey", 0x6b7562656c657410, &string, 5, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"resourceVersion", 0x7265736f7572630f, &string, 4, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 3, OMIT_EMPTY},
 ), WIRE(2, 1, 4, 3, 0, END)};
 
 static const schema core_v1_ContainerExtendedResourceRequest = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerExtendedResourceRequest", FIELDS(
-    {"containerName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"requestName", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"resourceName", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"containerName", 0x636f6e7461696e0d, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"requestName", 0x726571756573740b, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"resourceName", 0x7265736f7572630c, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 2, 1, END)};
 
 static const schema core_v1_ContainerImage = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerImage", FIELDS(
-    {"names", LIST(&string), 1},
-    {"sizeBytes", &int64, 2, OMIT_EMPTY},
+    {"names", 0x6e616d6573000005, LIST(&string), 1},
+    {"sizeBytes", 0x73697a6542797409, &int64, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_ContainerStateRunning = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerStateRunning", FIELDS(
-    {"startedAt", &meta_v1_Time, 1, OMIT_EMPTY},
+    {"startedAt", 0x7374617274656409, &meta_v1_Time, 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_ContainerStateTerminated = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerStateTerminated", FIELDS(
-    {"containerID", &string, 7, OMIT_EMPTY},
-    {"exitCode", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"finishedAt", &meta_v1_Time, 6, OMIT_EMPTY},
-    {"message", &string, 4, OMIT_EMPTY},
-    {"reason", &string, 3, OMIT_EMPTY},
-    {"signal", &int32, 2, OMIT_EMPTY},
-    {"startedAt", &meta_v1_Time, 5, OMIT_EMPTY},
+    {"containerID", 0x636f6e7461696e0b, &string, 7, OMIT_EMPTY},
+    {"exitCode", 0x65786974436f6408, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"finishedAt", 0x66696e697368650a, &meta_v1_Time, 6, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 4, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 3, OMIT_EMPTY},
+    {"signal", 0x7369676e616c0006, &int32, 2, OMIT_EMPTY},
+    {"startedAt", 0x7374617274656409, &meta_v1_Time, 5, OMIT_EMPTY},
 ), WIRE(1, 5, 4, 3, 6, 2, 0, END)};
 
 static const schema core_v1_ContainerStateWaiting = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerStateWaiting", FIELDS(
-    {"message", &string, 2, OMIT_EMPTY},
-    {"reason", &string, 1, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 2, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_ContainerState = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerState", FIELDS(
-    {"running", &core_v1_ContainerStateRunning, 2, POINTER, OMIT_EMPTY},
-    {"terminated", &core_v1_ContainerStateTerminated, 3, POINTER, OMIT_EMPTY},
-    {"waiting", &core_v1_ContainerStateWaiting, 1, POINTER, OMIT_EMPTY},
+    {"running", 0x72756e6e696e6707, &core_v1_ContainerStateRunning, 2, POINTER, OMIT_EMPTY},
+    {"terminated", 0x7465726d696e610a, &core_v1_ContainerStateTerminated, 3, POINTER, OMIT_EMPTY},
+    {"waiting", 0x77616974696e6707, &core_v1_ContainerStateWaiting, 1, POINTER, OMIT_EMPTY},
 ), WIRE(2, 0, 1, END)};
 
 static const schema core_v1_ResourceHealth = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceHealth", FIELDS(
-    {"health", &string, 2, OMIT_EMPTY},
-    {"resourceID", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"health", 0x6865616c74680006, &string, 2, OMIT_EMPTY},
+    {"resourceID", 0x7265736f7572630a, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_ResourceStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceStatus", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"resources", KEYED_LIST(&core_v1_ResourceHealth, "resourceID"), 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"resources", 0x7265736f75726309, KEYED_LIST(&core_v1_ResourceHealth, "resourceID"), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_LinuxContainerUser = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LinuxContainerUser", FIELDS(
-    {"gid", &int64, 2, REQUIRED, DEFAULT("0")},
-    {"supplementalGroups", LIST(&int64), 3, OMIT_EMPTY},
-    {"uid", &int64, 1, REQUIRED, DEFAULT("0")},
+    {"gid", 0x6769640000000003, &int64, 2, REQUIRED, DEFAULT("0")},
+    {"supplementalGroups", 0x737570706c656d12, LIST(&int64), 3, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &int64, 1, REQUIRED, DEFAULT("0")},
 ), WIRE(2, 0, 1, END)};
 
 static const schema core_v1_ContainerUser = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerUser", FIELDS(
-    {"linux", &core_v1_LinuxContainerUser, 1, POINTER, OMIT_EMPTY},
+    {"linux", 0x6c696e7578000005, &core_v1_LinuxContainerUser, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_VolumeMountStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VolumeMountStatus", FIELDS(
-    {"mountPath", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
-    {"recursiveReadOnly", &string, 4, POINTER, OMIT_EMPTY},
+    {"mountPath", 0x6d6f756e74506109, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
+    {"recursiveReadOnly", 0x7265637572736911, &string, 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema core_v1_ContainerStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ContainerStatus", FIELDS(
-    {"allocatedResources", MAP(&api_resource_Quantity), 10, OMIT_EMPTY},
-    {"allocatedResourcesStatus", KEYED_LIST(&core_v1_ResourceStatus, "name"), 14, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
-    {"containerID", &string, 8, OMIT_EMPTY},
-    {"image", &string, 6, REQUIRED, DEFAULT("\"\"")},
-    {"imageID", &string, 7, REQUIRED, DEFAULT("\"\"")},
-    {"lastState", &core_v1_ContainerState, 3, OMIT_EMPTY, DEFAULT("{}")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"ready", &boolean, 4, REQUIRED, DEFAULT("false")},
-    {"resources", &core_v1_ResourceRequirements, 11, POINTER, OMIT_EMPTY},
-    {"restartCount", &int32, 5, REQUIRED, DEFAULT("0")},
-    {"started", &boolean, 9, POINTER, OMIT_EMPTY},
-    {"state", &core_v1_ContainerState, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"stopSignal", ENUM("SIGABRT", "SIGALRM", "SIGBUS", "SIGCHLD", "SIGCLD", "SIGCONT", "SIGFPE", "SIGHUP", "SIGILL", "SIGINT", "SIGIO", "SIGIOT", "SIGKILL", "SIGPIPE", "SIGPOLL", "SIGPROF", "SIGPWR", "SIGQUIT", "SIGRTMAX", "SIGRTMAX-1", "SIGRTMAX-10", "SIGRTMAX-11", "SIGRTMAX-12", "SIGRTMAX-13", "SIGRTMAX-14", "SIGRTMAX-2", "SIGRTMAX-3", "SIGRTMAX-4", "SIGRTMAX-5", "SIGRTMAX-6", "SIGRTMAX-7", "SIGRTMAX-8", "SIGRTMAX-9", "SIGRTMIN", "SIGRTMIN+1", "SIGRTMIN+10", "SIGRTMIN+11", "SIGRTMIN+12", "SIGRTMIN+13", "SIGRTMIN+14", "SIGRTMIN+15", "SIGRTMIN+2", "SIGRTMIN+3", "SIGRTMIN+4", "SIGRTMIN+5", "SIGRTMIN+6", "SIGRTMIN+7", "SIGRTMIN+8", "SIGRTMIN+9", "SIGSEGV", "SIGSTKFLT", "SIGSTOP", "SIGSYS", "SIGTERM", "SIGTRAP", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGUSR1", "SIGUSR2", "SIGVTALRM", "SIGWINCH", "SIGXCPU", "SIGXFSZ"), 15, POINTER, OMIT_EMPTY},
-    {"user", &core_v1_ContainerUser, 13, POINTER, OMIT_EMPTY},
-    {"volumeMounts", KEYED_LIST(&core_v1_VolumeMountStatus, "mountPath"), 12, OMIT_EMPTY, MERGE, MERGE_KEY("mountPath")},
+    {"allocatedResources", 0x616c6c6f63617412, MAP(&api_resource_Quantity), 10, OMIT_EMPTY},
+    {"allocatedResourcesStatus", 0x616c6c6f63617418, KEYED_LIST(&core_v1_ResourceStatus, "name"), 14, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"containerID", 0x636f6e7461696e0b, &string, 8, OMIT_EMPTY},
+    {"image", 0x696d616765000005, &string, 6, REQUIRED, DEFAULT("\"\"")},
+    {"imageID", 0x696d616765494407, &string, 7, REQUIRED, DEFAULT("\"\"")},
+    {"lastState", 0x6c61737453746109, &core_v1_ContainerState, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"ready", 0x7265616479000005, &boolean, 4, REQUIRED, DEFAULT("false")},
+    {"resources", 0x7265736f75726309, &core_v1_ResourceRequirements, 11, POINTER, OMIT_EMPTY},
+    {"restartCount", 0x726573746172740c, &int32, 5, REQUIRED, DEFAULT("0")},
+    {"started", 0x7374617274656407, &boolean, 9, POINTER, OMIT_EMPTY},
+    {"state", 0x7374617465000005, &core_v1_ContainerState, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"stopSignal", 0x73746f705369670a, ENUM("SIGABRT", "SIGALRM", "SIGBUS", "SIGCHLD", "SIGCLD", "SIGCONT", "SIGFPE", "SIGHUP", "SIGILL", "SIGINT", "SIGIO", "SIGIOT", "SIGKILL", "SIGPIPE", "SIGPOLL", "SIGPROF", "SIGPWR", "SIGQUIT", "SIGRTMAX", "SIGRTMAX-1", "SIGRTMAX-10", "SIGRTMAX-11", "SIGRTMAX-12", "SIGRTMAX-13", "SIGRTMAX-14", "SIGRTMAX-2", "SIGRTMAX-3", "SIGRTMAX-4", "SIGRTMAX-5", "SIGRTMAX-6", "SIGRTMAX-7", "SIGRTMAX-8", "SIGRTMAX-9", "SIGRTMIN", "SIGRTMIN+1", "SIGRTMIN+10", "SIGRTMIN+11", "SIGRTMIN+12", "SIGRTMIN+13", "SIGRTMIN+14", "SIGRTMIN+15", "SIGRTMIN+2", "SIGRTMIN+3", "SIGRTMIN+4", "SIGRTMIN+5", "SIGRTMIN+6", "SIGRTMIN+7", "SIGRTMIN+8", "SIGRTMIN+9", "SIGSEGV", "SIGSTKFLT", "SIGSTOP", "SIGSYS", "SIGTERM", "SIGTRAP", "SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGUSR1", "SIGUSR2", "SIGVTALRM", "SIGWINCH", "SIGXCPU", "SIGXFSZ"), 15, POINTER, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &core_v1_ContainerUser, 13, POINTER, OMIT_EMPTY},
+    {"volumeMounts", 0x766f6c756d654d0c, KEYED_LIST(&core_v1_VolumeMountStatus, "mountPath"), 12, OMIT_EMPTY, MERGE, MERGE_KEY("mountPath")},
 ), WIRE(6, 11, 5, 7, 9, 3, 4, 2, 10, 0, 8, 14, 13, 1, 12, END)};
 
 static const schema core_v1_DaemonEndpoint = {SCHEMA_STRUCT, "io.k8s.api.core.v1.DaemonEndpoint", FIELDS(
-    {"Port", &int32, 1, REQUIRED, DEFAULT("0")},
+    {"Port", 0x506f727400000004, &int32, 1, REQUIRED, DEFAULT("0")},
 ), WIRE(0, END)};
 
 static const schema core_v1_EndpointAddress = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EndpointAddress", FIELDS(
-    {"hostname", &string, 3, OMIT_EMPTY},
-    {"ip", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"nodeName", &string, 4, POINTER, OMIT_EMPTY},
-    {"targetRef", &core_v1_ObjectReference, 2, POINTER, OMIT_EMPTY},
+    {"hostname", 0x686f73746e616d08, &string, 3, OMIT_EMPTY},
+    {"ip", 0x6970000000000002, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"nodeName", 0x6e6f64654e616d08, &string, 4, POINTER, OMIT_EMPTY},
+    {"targetRef", 0x7461726765745209, &core_v1_ObjectReference, 2, POINTER, OMIT_EMPTY},
 ), WIRE(1, 3, 0, 2, END), ATOMIC};
 
 static const schema core_v1_EndpointPort = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EndpointPort", FIELDS(
-    {"appProtocol", &string, 4, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY},
-    {"port", &int32, 2, REQUIRED, DEFAULT("0")},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 3, OMIT_EMPTY},
+    {"appProtocol", 0x61707050726f740b, &string, 4, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 2, REQUIRED, DEFAULT("0")},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 3, OMIT_EMPTY},
 ), WIRE(1, 2, 3, 0, END), ATOMIC};
 
 static const schema core_v1_EndpointSubset = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EndpointSubset", FIELDS(
-    {"addresses", LIST(&core_v1_EndpointAddress), 1, OMIT_EMPTY},
-    {"notReadyAddresses", LIST(&core_v1_EndpointAddress), 2, OMIT_EMPTY},
-    {"ports", LIST(&core_v1_EndpointPort), 3, OMIT_EMPTY},
+    {"addresses", 0x6164647265737309, LIST(&core_v1_EndpointAddress), 1, OMIT_EMPTY},
+    {"notReadyAddresses", 0x6e6f745265616411, LIST(&core_v1_EndpointAddress), 2, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, LIST(&core_v1_EndpointPort), 3, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema core_v1_Endpoints = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Endpoints", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"subsets", LIST(&core_v1_EndpointSubset), 2, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"subsets", 0x7375627365747307, LIST(&core_v1_EndpointSubset), 2, OMIT_EMPTY},
 ), WIRE(2, 3, END)};
 
 static const schema core_v1_EndpointsList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EndpointsList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Endpoints), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Endpoints), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_EventSeries = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EventSeries", FIELDS(
-    {"count", &int32, 1, OMIT_EMPTY},
-    {"lastObservedTime", &meta_v1_MicroTime, 2, OMIT_EMPTY},
+    {"count", 0x636f756e74000005, &int32, 1, OMIT_EMPTY},
+    {"lastObservedTime", 0x6c6173744f627310, &meta_v1_MicroTime, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_EventSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EventSource", FIELDS(
-    {"component", &string, 1, OMIT_EMPTY},
-    {"host", &string, 2, OMIT_EMPTY},
+    {"component", 0x636f6d706f6e6509, &string, 1, OMIT_EMPTY},
+    {"host", 0x686f737400000004, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_Event = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Event", FIELDS(
-    {"action", &string, 12, OMIT_EMPTY},
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"count", &int32, 8, OMIT_EMPTY},
-    {"eventTime", &meta_v1_MicroTime, 10, OMIT_EMPTY},
-    {"firstTimestamp", &meta_v1_Time, 6, OMIT_EMPTY},
-    {"involvedObject", &core_v1_ObjectReference, 2, REQUIRED, DEFAULT("{}")},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"lastTimestamp", &meta_v1_Time, 7, OMIT_EMPTY},
-    {"message", &string, 4, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, REQUIRED, DEFAULT("{}")},
-    {"reason", &string, 3, OMIT_EMPTY},
-    {"related", &core_v1_ObjectReference, 13, POINTER, OMIT_EMPTY},
-    {"reportingComponent", &string, 14, DEFAULT("\"\"")},
-    {"reportingInstance", &string, 15, DEFAULT("\"\"")},
-    {"series", &core_v1_EventSeries, 11, POINTER, OMIT_EMPTY},
-    {"source", &core_v1_EventSource, 5, OMIT_EMPTY, DEFAULT("{}")},
-    {"type", &string, 9, OMIT_EMPTY},
+    {"action", 0x616374696f6e0006, &string, 12, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"count", 0x636f756e74000005, &int32, 8, OMIT_EMPTY},
+    {"eventTime", 0x6576656e74546909, &meta_v1_MicroTime, 10, OMIT_EMPTY},
+    {"firstTimestamp", 0x666972737454690e, &meta_v1_Time, 6, OMIT_EMPTY},
+    {"involvedObject", 0x696e766f6c76650e, &core_v1_ObjectReference, 2, REQUIRED, DEFAULT("{}")},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"lastTimestamp", 0x6c61737454696d0d, &meta_v1_Time, 7, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 4, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, REQUIRED, DEFAULT("{}")},
+    {"reason", 0x726561736f6e0006, &string, 3, OMIT_EMPTY},
+    {"related", 0x72656c6174656407, &core_v1_ObjectReference, 13, POINTER, OMIT_EMPTY},
+    {"reportingComponent", 0x7265706f72746912, &string, 14, DEFAULT("\"\"")},
+    {"reportingInstance", 0x7265706f72746911, &string, 15, DEFAULT("\"\"")},
+    {"series", 0x7365726965730006, &core_v1_EventSeries, 11, POINTER, OMIT_EMPTY},
+    {"source", 0x736f757263650006, &core_v1_EventSource, 5, OMIT_EMPTY, DEFAULT("{}")},
+    {"type", 0x7479706500000004, &string, 9, OMIT_EMPTY},
 ), WIRE(9, 5, 10, 8, 15, 4, 7, 2, 16, 3, 14, 0, 11, 12, 13, END)};
 
 static const schema core_v1_EventList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.EventList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Event), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Event), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_FlexPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.FlexPersistentVolumeSource", FIELDS(
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"fsType", &string, 2, OMIT_EMPTY},
-    {"options", MAP(&string), 5, OMIT_EMPTY},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretReference, 3, POINTER, OMIT_EMPTY},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, OMIT_EMPTY},
+    {"options", 0x6f7074696f6e7307, MAP(&string), 5, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretReference, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 4, 3, 2, END)};
 
 static const schema core_v1_GlusterfsPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.GlusterfsPersistentVolumeSource", FIELDS(
-    {"endpoints", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"endpointsNamespace", &string, 4, POINTER, OMIT_EMPTY},
-    {"path", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"readOnly", &boolean, 3, OMIT_EMPTY},
+    {"endpoints", 0x656e64706f696e09, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"endpointsNamespace", 0x656e64706f696e12, &string, 4, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 3, OMIT_EMPTY},
 ), WIRE(0, 2, 3, 1, END)};
 
 static const schema core_v1_HostIP = {SCHEMA_STRUCT, "io.k8s.api.core.v1.HostIP", FIELDS(
-    {"ip", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"ip", 0x6970000000000002, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema core_v1_ISCSIPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ISCSIPersistentVolumeSource", FIELDS(
-    {"chapAuthDiscovery", &boolean, 8, OMIT_EMPTY},
-    {"chapAuthSession", &boolean, 11, OMIT_EMPTY},
-    {"fsType", &string, 5, OMIT_EMPTY},
-    {"initiatorName", &string, 12, POINTER, OMIT_EMPTY},
-    {"iqn", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"iscsiInterface", &string, 4, OMIT_EMPTY, DEFAULT("\"default\"")},
-    {"lun", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"portals", LIST(&string), 7, OMIT_EMPTY},
-    {"readOnly", &boolean, 6, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretReference, 10, POINTER, OMIT_EMPTY},
-    {"targetPortal", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"chapAuthDiscovery", 0x6368617041757411, &boolean, 8, OMIT_EMPTY},
+    {"chapAuthSession", 0x636861704175740f, &boolean, 11, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 5, OMIT_EMPTY},
+    {"initiatorName", 0x696e69746961740d, &string, 12, POINTER, OMIT_EMPTY},
+    {"iqn", 0x69716e0000000003, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"iscsiInterface", 0x6973637369496e0e, &string, 4, OMIT_EMPTY, DEFAULT("\"default\"")},
+    {"lun", 0x6c756e0000000003, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"portals", 0x706f7274616c7307, LIST(&string), 7, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 6, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretReference, 10, POINTER, OMIT_EMPTY},
+    {"targetPortal", 0x746172676574500c, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(10, 4, 6, 5, 2, 8, 7, 0, 9, 1, 3, END)};
 
 static const schema core_v1_LimitRangeItem = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LimitRangeItem", FIELDS(
-    {"default", MAP(&api_resource_Quantity), 4, OMIT_EMPTY},
-    {"defaultRequest", MAP(&api_resource_Quantity), 5, OMIT_EMPTY},
-    {"max", MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
-    {"maxLimitRequestRatio", MAP(&api_resource_Quantity), 6, OMIT_EMPTY},
-    {"min", MAP(&api_resource_Quantity), 3, OMIT_EMPTY},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"default", 0x64656661756c7407, MAP(&api_resource_Quantity), 4, OMIT_EMPTY},
+    {"defaultRequest", 0x64656661756c740e, MAP(&api_resource_Quantity), 5, OMIT_EMPTY},
+    {"max", 0x6d61780000000003, MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
+    {"maxLimitRequestRatio", 0x6d61784c696d6914, MAP(&api_resource_Quantity), 6, OMIT_EMPTY},
+    {"min", 0x6d696e0000000003, MAP(&api_resource_Quantity), 3, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 2, 4, 0, 1, 3, END)};
 
 static const schema core_v1_LimitRangeSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LimitRangeSpec", FIELDS(
-    {"limits", LIST(&core_v1_LimitRangeItem), 1, REQUIRED},
+    {"limits", 0x6c696d6974730006, LIST(&core_v1_LimitRangeItem), 1, REQUIRED},
 ), WIRE(0, END)};
 
 static const schema core_v1_LimitRange = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LimitRange", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_LimitRangeSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_LimitRangeSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema core_v1_LimitRangeList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LimitRangeList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_LimitRange), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_LimitRange), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_List = {SCHEMA_STRUCT, "io.k8s.api.core.v1.List", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&pkg_runtime_RawExtension), 2},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&pkg_runtime_RawExtension), 2},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_PortStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PortStatus", FIELDS(
-    {"error", &string, 3, POINTER, OMIT_EMPTY},
-    {"port", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 2, REQUIRED, DEFAULT("\"\"")},
+    {"error", 0x6572726f72000005, &string, 3, POINTER, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema core_v1_LoadBalancerIngress = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LoadBalancerIngress", FIELDS(
-    {"hostname", &string, 2, OMIT_EMPTY},
-    {"ip", &string, 1, OMIT_EMPTY},
-    {"ipMode", &string, 3, POINTER, OMIT_EMPTY},
-    {"ports", LIST(&core_v1_PortStatus), 4, OMIT_EMPTY},
+    {"hostname", 0x686f73746e616d08, &string, 2, OMIT_EMPTY},
+    {"ip", 0x6970000000000002, &string, 1, OMIT_EMPTY},
+    {"ipMode", 0x69704d6f64650006, &string, 3, POINTER, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, LIST(&core_v1_PortStatus), 4, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema core_v1_LoadBalancerStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LoadBalancerStatus", FIELDS(
-    {"ingress", LIST(&core_v1_LoadBalancerIngress), 1, OMIT_EMPTY},
+    {"ingress", 0x696e677265737307, LIST(&core_v1_LoadBalancerIngress), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_LocalVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.LocalVolumeSource", FIELDS(
-    {"fsType", &string, 2, POINTER, OMIT_EMPTY},
-    {"path", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"fsType", 0x6673547970650006, &string, 2, POINTER, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_NamespaceSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NamespaceSpec", FIELDS(
-    {"finalizers", LIST(&string), 1, OMIT_EMPTY},
+    {"finalizers", 0x66696e616c697a0a, LIST(&string), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_NamespaceCondition = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NamespaceCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 4, OMIT_EMPTY},
-    {"message", &string, 6, OMIT_EMPTY},
-    {"reason", &string, 5, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 6, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 5, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema core_v1_NamespaceStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NamespaceStatus", FIELDS(
-    {"conditions", KEYED_LIST(&core_v1_NamespaceCondition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"phase", ENUM("Active", "Terminating"), 1, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&core_v1_NamespaceCondition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"phase", 0x7068617365000005, ENUM("Active", "Terminating"), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_Namespace = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Namespace", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_NamespaceSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_NamespaceStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_NamespaceSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_NamespaceStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_NamespaceList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NamespaceList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Namespace), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Namespace), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_NodeConfigSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeConfigSource", FIELDS(
-    {"configMap", &core_v1_ConfigMapNodeConfigSource, 2, POINTER, OMIT_EMPTY},
+    {"configMap", 0x636f6e6669674d09, &core_v1_ConfigMapNodeConfigSource, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_Taint = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Taint", FIELDS(
-    {"effect", ENUM("NoExecute", "NoSchedule", "PreferNoSchedule"), 3, REQUIRED, DEFAULT("\"\"")},
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"timeAdded", &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
-    {"value", &string, 2, OMIT_EMPTY},
+    {"effect", 0x6566666563740006, ENUM("NoExecute", "NoSchedule", "PreferNoSchedule"), 3, REQUIRED, DEFAULT("\"\"")},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"timeAdded", 0x74696d6541646409, &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &string, 2, OMIT_EMPTY},
 ), WIRE(1, 3, 0, 2, END)};
 
 static const schema core_v1_NodeSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeSpec", FIELDS(
-    {"configSource", &core_v1_NodeConfigSource, 6, POINTER, OMIT_EMPTY},
-    {"externalID", &string, 2, OMIT_EMPTY},
-    {"podCIDR", &string, 1, OMIT_EMPTY},
-    {"podCIDRs", SET(&string), 7, OMIT_EMPTY, MERGE},
-    {"providerID", &string, 3, OMIT_EMPTY},
-    {"taints", LIST(&core_v1_Taint), 5, OMIT_EMPTY},
-    {"unschedulable", &boolean, 4, OMIT_EMPTY},
+    {"configSource", 0x636f6e666967530c, &core_v1_NodeConfigSource, 6, POINTER, OMIT_EMPTY},
+    {"externalID", 0x65787465726e610a, &string, 2, OMIT_EMPTY},
+    {"podCIDR", 0x706f644349445207, &string, 1, OMIT_EMPTY},
+    {"podCIDRs", 0x706f644349445208, SET(&string), 7, OMIT_EMPTY, MERGE},
+    {"providerID", 0x70726f766964650a, &string, 3, OMIT_EMPTY},
+    {"taints", 0x7461696e74730006, LIST(&core_v1_Taint), 5, OMIT_EMPTY},
+    {"unschedulable", 0x756e73636865640d, &boolean, 4, OMIT_EMPTY},
 ), WIRE(2, 1, 4, 6, 5, 0, 3, END)};
 
 static const schema core_v1_NodeAddress = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeAddress", FIELDS(
-    {"address", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"address", 0x6164647265737307, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_NodeCondition = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeCondition", FIELDS(
-    {"lastHeartbeatTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"lastTransitionTime", &meta_v1_Time, 4, OMIT_EMPTY},
-    {"message", &string, 6, OMIT_EMPTY},
-    {"reason", &string, 5, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastHeartbeatTime", 0x6c61737448656111, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 6, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 5, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(5, 4, 0, 1, 3, 2, END)};
 
 static const schema core_v1_NodeConfigStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeConfigStatus", FIELDS(
-    {"active", &core_v1_NodeConfigSource, 2, POINTER, OMIT_EMPTY},
-    {"assigned", &core_v1_NodeConfigSource, 1, POINTER, OMIT_EMPTY},
-    {"error", &string, 4, OMIT_EMPTY},
-    {"lastKnownGood", &core_v1_NodeConfigSource, 3, POINTER, OMIT_EMPTY},
+    {"active", 0x6163746976650006, &core_v1_NodeConfigSource, 2, POINTER, OMIT_EMPTY},
+    {"assigned", 0x61737369676e6508, &core_v1_NodeConfigSource, 1, POINTER, OMIT_EMPTY},
+    {"error", 0x6572726f72000005, &string, 4, OMIT_EMPTY},
+    {"lastKnownGood", 0x6c6173744b6e6f0d, &core_v1_NodeConfigSource, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 3, 2, END)};
 
 static const schema core_v1_NodeDaemonEndpoints = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeDaemonEndpoints", FIELDS(
-    {"kubeletEndpoint", &core_v1_DaemonEndpoint, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"kubeletEndpoint", 0x6b7562656c65740f, &core_v1_DaemonEndpoint, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(0, END)};
 
 static const schema core_v1_NodeFeatures = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeFeatures", FIELDS(
-    {"supplementalGroupsPolicy", &boolean, 1, POINTER, OMIT_EMPTY},
+    {"supplementalGroupsPolicy", 0x737570706c656d18, &boolean, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_NodeSwapStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeSwapStatus", FIELDS(
-    {"capacity", &int64, 1, POINTER, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, &int64, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_NodeSystemInfo = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeSystemInfo", FIELDS(
-    {"architecture", &string, 10, REQUIRED, DEFAULT("\"\"")},
-    {"bootID", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"containerRuntimeVersion", &string, 6, REQUIRED, DEFAULT("\"\"")},
-    {"kernelVersion", &string, 4, REQUIRED, DEFAULT("\"\"")},
-    {"kubeProxyVersion", &string, 8, REQUIRED, DEFAULT("\"\"")},
-    {"kubeletVersion", &string, 7, REQUIRED, DEFAULT("\"\"")},
-    {"machineID", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"operatingSystem", &string, 9, REQUIRED, DEFAULT("\"\"")},
-    {"osImage", &string, 5, REQUIRED, DEFAULT("\"\"")},
-    {"swap", &core_v1_NodeSwapStatus, 11, POINTER, OMIT_EMPTY},
-    {"systemUUID", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"architecture", 0x617263686974650c, &string, 10, REQUIRED, DEFAULT("\"\"")},
+    {"bootID", 0x626f6f7449440006, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"containerRuntimeVersion", 0x636f6e7461696e17, &string, 6, REQUIRED, DEFAULT("\"\"")},
+    {"kernelVersion", 0x6b65726e656c560d, &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"kubeProxyVersion", 0x6b75626550726f10, &string, 8, REQUIRED, DEFAULT("\"\"")},
+    {"kubeletVersion", 0x6b7562656c65740e, &string, 7, REQUIRED, DEFAULT("\"\"")},
+    {"machineID", 0x6d616368696e6509, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"operatingSystem", 0x6f7065726174690f, &string, 9, REQUIRED, DEFAULT("\"\"")},
+    {"osImage", 0x6f73496d61676507, &string, 5, REQUIRED, DEFAULT("\"\"")},
+    {"swap", 0x7377617000000004, &core_v1_NodeSwapStatus, 11, POINTER, OMIT_EMPTY},
+    {"systemUUID", 0x73797374656d550a, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(6, 10, 1, 3, 8, 2, 5, 4, 7, 0, 9, END)};
 
 static const schema core_v1_NodeRuntimeHandlerFeatures = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeRuntimeHandlerFeatures", FIELDS(
-    {"recursiveReadOnlyMounts", &boolean, 1, POINTER, OMIT_EMPTY},
-    {"userNamespaces", &boolean, 2, POINTER, OMIT_EMPTY},
+    {"recursiveReadOnlyMounts", 0x7265637572736917, &boolean, 1, POINTER, OMIT_EMPTY},
+    {"userNamespaces", 0x757365724e616d0e, &boolean, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_NodeRuntimeHandler = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeRuntimeHandler", FIELDS(
-    {"features", &core_v1_NodeRuntimeHandlerFeatures, 2, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, DEFAULT("\"\"")},
+    {"features", 0x6665617475726508, &core_v1_NodeRuntimeHandlerFeatures, 2, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_NodeStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeStatus", FIELDS(
-    {"addresses", KEYED_LIST(&core_v1_NodeAddress, "type"), 5, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"allocatable", MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
-    {"capacity", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&core_v1_NodeCondition, "type"), 4, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"config", &core_v1_NodeConfigStatus, 11, POINTER, OMIT_EMPTY},
-    {"daemonEndpoints", &core_v1_NodeDaemonEndpoints, 6, OMIT_EMPTY, DEFAULT("{}")},
-    {"features", &core_v1_NodeFeatures, 13, POINTER, OMIT_EMPTY},
-    {"images", LIST(&core_v1_ContainerImage), 8, OMIT_EMPTY},
-    {"nodeInfo", &core_v1_NodeSystemInfo, 7, OMIT_EMPTY, DEFAULT("{}")},
-    {"phase", ENUM("Pending", "Running", "Terminated"), 3, OMIT_EMPTY},
-    {"runtimeHandlers", LIST(&core_v1_NodeRuntimeHandler), 12, OMIT_EMPTY},
-    {"volumesAttached", LIST(&core_v1_AttachedVolume), 10, OMIT_EMPTY},
-    {"volumesInUse", LIST(&string), 9, OMIT_EMPTY},
+    {"addresses", 0x6164647265737309, KEYED_LIST(&core_v1_NodeAddress, "type"), 5, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"allocatable", 0x616c6c6f6361740b, MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&core_v1_NodeCondition, "type"), 4, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"config", 0x636f6e6669670006, &core_v1_NodeConfigStatus, 11, POINTER, OMIT_EMPTY},
+    {"daemonEndpoints", 0x6461656d6f6e450f, &core_v1_NodeDaemonEndpoints, 6, OMIT_EMPTY, DEFAULT("{}")},
+    {"features", 0x6665617475726508, &core_v1_NodeFeatures, 13, POINTER, OMIT_EMPTY},
+    {"images", 0x696d616765730006, LIST(&core_v1_ContainerImage), 8, OMIT_EMPTY},
+    {"nodeInfo", 0x6e6f6465496e6608, &core_v1_NodeSystemInfo, 7, OMIT_EMPTY, DEFAULT("{}")},
+    {"phase", 0x7068617365000005, ENUM("Pending", "Running", "Terminated"), 3, OMIT_EMPTY},
+    {"runtimeHandlers", 0x72756e74696d650f, LIST(&core_v1_NodeRuntimeHandler), 12, OMIT_EMPTY},
+    {"volumesAttached", 0x766f6c756d65730f, LIST(&core_v1_AttachedVolume), 10, OMIT_EMPTY},
+    {"volumesInUse", 0x766f6c756d65730c, LIST(&string), 9, OMIT_EMPTY},
 ), WIRE(2, 1, 9, 3, 0, 5, 8, 7, 12, 11, 4, 10, 6, END)};
 
 static const schema core_v1_Node = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Node", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_NodeSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_NodeStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_NodeSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_NodeStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_NodeList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Node), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Node), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_NodeProxyOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.NodeProxyOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"path", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema core_v1_VolumeNodeAffinity = {SCHEMA_STRUCT, "io.k8s.api.core.v1.VolumeNodeAffinity", FIELDS(
-    {"required", &core_v1_NodeSelector, 1, POINTER, OMIT_EMPTY},
+    {"required", 0x7265717569726508, &core_v1_NodeSelector, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_RBDPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.RBDPersistentVolumeSource", FIELDS(
-    {"fsType", &string, 3, OMIT_EMPTY},
-    {"image", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"keyring", &string, 6, OMIT_EMPTY, DEFAULT("\"/etc/ceph/keyring\"")},
-    {"monitors", LIST(&string), 1, REQUIRED},
-    {"pool", &string, 4, OMIT_EMPTY, DEFAULT("\"rbd\"")},
-    {"readOnly", &boolean, 8, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretReference, 7, POINTER, OMIT_EMPTY},
-    {"user", &string, 5, OMIT_EMPTY, DEFAULT("\"admin\"")},
+    {"fsType", 0x6673547970650006, &string, 3, OMIT_EMPTY},
+    {"image", 0x696d616765000005, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"keyring", 0x6b657972696e6707, &string, 6, OMIT_EMPTY, DEFAULT("\"/etc/ceph/keyring\"")},
+    {"monitors", 0x6d6f6e69746f7208, LIST(&string), 1, REQUIRED},
+    {"pool", 0x706f6f6c00000004, &string, 4, OMIT_EMPTY, DEFAULT("\"rbd\"")},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 8, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretReference, 7, POINTER, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &string, 5, OMIT_EMPTY, DEFAULT("\"admin\"")},
 ), WIRE(3, 1, 0, 4, 7, 2, 6, 5, END)};
 
 static const schema core_v1_ScaleIOPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ScaleIOPersistentVolumeSource", FIELDS(
-    {"fsType", &string, 9, OMIT_EMPTY, DEFAULT("\"xfs\"")},
-    {"gateway", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"protectionDomain", &string, 5, OMIT_EMPTY},
-    {"readOnly", &boolean, 10, OMIT_EMPTY},
-    {"secretRef", &core_v1_SecretReference, 3, POINTER, REQUIRED},
-    {"sslEnabled", &boolean, 4, OMIT_EMPTY},
-    {"storageMode", &string, 7, OMIT_EMPTY, DEFAULT("\"ThinProvisioned\"")},
-    {"storagePool", &string, 6, OMIT_EMPTY},
-    {"system", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"volumeName", &string, 8, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 9, OMIT_EMPTY, DEFAULT("\"xfs\"")},
+    {"gateway", 0x6761746577617907, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"protectionDomain", 0x70726f7465637410, &string, 5, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 10, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_SecretReference, 3, POINTER, REQUIRED},
+    {"sslEnabled", 0x73736c456e61620a, &boolean, 4, OMIT_EMPTY},
+    {"storageMode", 0x73746f726167650b, &string, 7, OMIT_EMPTY, DEFAULT("\"ThinProvisioned\"")},
+    {"storagePool", 0x73746f726167650b, &string, 6, OMIT_EMPTY},
+    {"system", 0x73797374656d0006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"volumeName", 0x766f6c756d654e0a, &string, 8, OMIT_EMPTY},
 ), WIRE(1, 8, 4, 5, 2, 7, 6, 9, 0, 3, END)};
 
 static const schema core_v1_StorageOSPersistentVolumeSource = {SCHEMA_STRUCT, "io.k8s.api.core.v1.StorageOSPersistentVolumeSource", FIELDS(
-    {"fsType", &string, 3, OMIT_EMPTY},
-    {"readOnly", &boolean, 4, OMIT_EMPTY},
-    {"secretRef", &core_v1_ObjectReference, 5, POINTER, OMIT_EMPTY},
-    {"volumeName", &string, 1, OMIT_EMPTY},
-    {"volumeNamespace", &string, 2, OMIT_EMPTY},
+    {"fsType", 0x6673547970650006, &string, 3, OMIT_EMPTY},
+    {"readOnly", 0x726561644f6e6c08, &boolean, 4, OMIT_EMPTY},
+    {"secretRef", 0x7365637265745209, &core_v1_ObjectReference, 5, POINTER, OMIT_EMPTY},
+    {"volumeName", 0x766f6c756d654e0a, &string, 1, OMIT_EMPTY},
+    {"volumeNamespace", 0x766f6c756d654e0f, &string, 2, OMIT_EMPTY},
 ), WIRE(3, 4, 0, 1, 2, END)};
 
 static const schema core_v1_PersistentVolumeSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeSpec", FIELDS(
-    {"accessModes", LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 3, OMIT_EMPTY},
-    {"awsElasticBlockStore", &core_v1_AWSElasticBlockStoreVolumeSource, 2, POINTER, OMIT_EMPTY},
-    {"azureDisk", &core_v1_AzureDiskVolumeSource, 16, POINTER, OMIT_EMPTY},
-    {"azureFile", &core_v1_AzureFilePersistentVolumeSource, 13, POINTER, OMIT_EMPTY},
-    {"capacity", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
-    {"cephfs", &core_v1_CephFSPersistentVolumeSource, 9, POINTER, OMIT_EMPTY},
-    {"cinder", &core_v1_CinderPersistentVolumeSource, 8, POINTER, OMIT_EMPTY},
-    {"claimRef", &core_v1_ObjectReference, 4, POINTER, OMIT_EMPTY, GRANULAR},
-    {"csi", &core_v1_CSIPersistentVolumeSource, 22, POINTER, OMIT_EMPTY},
-    {"fc", &core_v1_FCVolumeSource, 10, POINTER, OMIT_EMPTY},
-    {"flexVolume", &core_v1_FlexPersistentVolumeSource, 12, POINTER, OMIT_EMPTY},
-    {"flocker", &core_v1_FlockerVolumeSource, 11, POINTER, OMIT_EMPTY},
-    {"gcePersistentDisk", &core_v1_GCEPersistentDiskVolumeSource, 1, POINTER, OMIT_EMPTY},
-    {"glusterfs", &core_v1_GlusterfsPersistentVolumeSource, 4, POINTER, OMIT_EMPTY},
-    {"hostPath", &core_v1_HostPathVolumeSource, 3, POINTER, OMIT_EMPTY},
-    {"iscsi", &core_v1_ISCSIPersistentVolumeSource, 7, POINTER, OMIT_EMPTY},
-    {"local", &core_v1_LocalVolumeSource, 20, POINTER, OMIT_EMPTY},
-    {"mountOptions", LIST(&string), 7, OMIT_EMPTY},
-    {"nfs", &core_v1_NFSVolumeSource, 5, POINTER, OMIT_EMPTY},
-    {"nodeAffinity", &core_v1_VolumeNodeAffinity, 9, POINTER, OMIT_EMPTY},
-    {"persistentVolumeReclaimPolicy", ENUM("Delete", "Recycle", "Retain"), 5, OMIT_EMPTY},
-    {"photonPersistentDisk", &core_v1_PhotonPersistentDiskVolumeSource, 17, POINTER, OMIT_EMPTY},
-    {"portworxVolume", &core_v1_PortworxVolumeSource, 18, POINTER, OMIT_EMPTY},
-    {"quobyte", &core_v1_QuobyteVolumeSource, 15, POINTER, OMIT_EMPTY},
-    {"rbd", &core_v1_RBDPersistentVolumeSource, 6, POINTER, OMIT_EMPTY},
-    {"scaleIO", &core_v1_ScaleIOPersistentVolumeSource, 19, POINTER, OMIT_EMPTY},
-    {"storageClassName", &string, 6, OMIT_EMPTY},
-    {"storageos", &core_v1_StorageOSPersistentVolumeSource, 21, POINTER, OMIT_EMPTY},
-    {"volumeAttributesClassName", &string, 10, POINTER, OMIT_EMPTY},
-    {"volumeMode", ENUM("Block", "Filesystem"), 8, POINTER, OMIT_EMPTY},
-    {"vsphereVolume", &core_v1_VsphereVirtualDiskVolumeSource, 14, POINTER, OMIT_EMPTY},
+    {"accessModes", 0x6163636573734d0b, LIST(ENUM("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")), 3, OMIT_EMPTY},
+    {"awsElasticBlockStore", 0x617773456c617314, &core_v1_AWSElasticBlockStoreVolumeSource, 2, POINTER, OMIT_EMPTY},
+    {"azureDisk", 0x617a757265446909, &core_v1_AzureDiskVolumeSource, 16, POINTER, OMIT_EMPTY},
+    {"azureFile", 0x617a757265466909, &core_v1_AzureFilePersistentVolumeSource, 13, POINTER, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"cephfs", 0x6365706866730006, &core_v1_CephFSPersistentVolumeSource, 9, POINTER, OMIT_EMPTY},
+    {"cinder", 0x63696e6465720006, &core_v1_CinderPersistentVolumeSource, 8, POINTER, OMIT_EMPTY},
+    {"claimRef", 0x636c61696d526508, &core_v1_ObjectReference, 4, POINTER, OMIT_EMPTY, GRANULAR},
+    {"csi", 0x6373690000000003, &core_v1_CSIPersistentVolumeSource, 22, POINTER, OMIT_EMPTY},
+    {"fc", 0x6663000000000002, &core_v1_FCVolumeSource, 10, POINTER, OMIT_EMPTY},
+    {"flexVolume", 0x666c6578566f6c0a, &core_v1_FlexPersistentVolumeSource, 12, POINTER, OMIT_EMPTY},
+    {"flocker", 0x666c6f636b657207, &core_v1_FlockerVolumeSource, 11, POINTER, OMIT_EMPTY},
+    {"gcePersistentDisk", 0x6763655065727311, &core_v1_GCEPersistentDiskVolumeSource, 1, POINTER, OMIT_EMPTY},
+    {"glusterfs", 0x676c757374657209, &core_v1_GlusterfsPersistentVolumeSource, 4, POINTER, OMIT_EMPTY},
+    {"hostPath", 0x686f737450617408, &core_v1_HostPathVolumeSource, 3, POINTER, OMIT_EMPTY},
+    {"iscsi", 0x6973637369000005, &core_v1_ISCSIPersistentVolumeSource, 7, POINTER, OMIT_EMPTY},
+    {"local", 0x6c6f63616c000005, &core_v1_LocalVolumeSource, 20, POINTER, OMIT_EMPTY},
+    {"mountOptions", 0x6d6f756e744f700c, LIST(&string), 7, OMIT_EMPTY},
+    {"nfs", 0x6e66730000000003, &core_v1_NFSVolumeSource, 5, POINTER, OMIT_EMPTY},
+    {"nodeAffinity", 0x6e6f64654166660c, &core_v1_VolumeNodeAffinity, 9, POINTER, OMIT_EMPTY},
+    {"persistentVolumeReclaimPolicy", 0x706572736973741d, ENUM("Delete", "Recycle", "Retain"), 5, OMIT_EMPTY},
+    {"photonPersistentDisk", 0x70686f746f6e5014, &core_v1_PhotonPersistentDiskVolumeSource, 17, POINTER, OMIT_EMPTY},
+    {"portworxVolume", 0x706f7274776f720e, &core_v1_PortworxVolumeSource, 18, POINTER, OMIT_EMPTY},
+    {"quobyte", 0x71756f6279746507, &core_v1_QuobyteVolumeSource, 15, POINTER, OMIT_EMPTY},
+    {"rbd", 0x7262640000000003, &core_v1_RBDPersistentVolumeSource, 6, POINTER, OMIT_EMPTY},
+    {"scaleIO", 0x7363616c65494f07, &core_v1_ScaleIOPersistentVolumeSource, 19, POINTER, OMIT_EMPTY},
+    {"storageClassName", 0x73746f7261676510, &string, 6, OMIT_EMPTY},
+    {"storageos", 0x73746f7261676509, &core_v1_StorageOSPersistentVolumeSource, 21, POINTER, OMIT_EMPTY},
+    {"volumeAttributesClassName", 0x766f6c756d654119, &string, 10, POINTER, OMIT_EMPTY},
+    {"volumeMode", 0x766f6c756d654d0a, ENUM("Block", "Filesystem"), 8, POINTER, OMIT_EMPTY},
+    {"vsphereVolume", 0x767370686572650d, &core_v1_VsphereVirtualDiskVolumeSource, 14, POINTER, OMIT_EMPTY},
 ), WIRE(4, NEST(2), 12, 1, 14, 13, 18, 24, 15, 6, 5, 9, 11, 10, 3, 30, 23, 2, 21, 22, 25, 16, 27, 8, END, 0, 7, 20, 26, 17, 29, 19, 28, END)};
 
 static const schema core_v1_PersistentVolumeStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeStatus", FIELDS(
-    {"lastPhaseTransitionTime", &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
-    {"message", &string, 2, OMIT_EMPTY},
-    {"phase", ENUM("Available", "Bound", "Failed", "Pending", "Released"), 1, OMIT_EMPTY},
-    {"reason", &string, 3, OMIT_EMPTY},
+    {"lastPhaseTransitionTime", 0x6c61737450686117, &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 2, OMIT_EMPTY},
+    {"phase", 0x7068617365000005, ENUM("Available", "Bound", "Failed", "Pending", "Released"), 1, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 3, OMIT_EMPTY},
 ), WIRE(2, 1, 3, 0, END)};
 
 static const schema core_v1_PersistentVolume = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolume", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_PersistentVolumeSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_PersistentVolumeStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_PersistentVolumeSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_PersistentVolumeStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_PersistentVolumeClaimList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeClaimList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_PersistentVolumeClaim), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_PersistentVolumeClaim), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_PersistentVolumeList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PersistentVolumeList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_PersistentVolume), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_PersistentVolume), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_PodCondition = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodCondition", FIELDS(
-    {"lastProbeTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"lastTransitionTime", &meta_v1_Time, 4, OMIT_EMPTY},
-    {"message", &string, 6, OMIT_EMPTY},
-    {"observedGeneration", &int64, 7, OMIT_EMPTY},
-    {"reason", &string, 5, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastProbeTime", 0x6c61737450726f0d, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 4, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 6, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 7, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 5, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(6, 5, 0, 1, 4, 2, 3, END)};
 
 static const schema core_v1_PodExtendedResourceClaimStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodExtendedResourceClaimStatus", FIELDS(
-    {"requestMappings", LIST(&core_v1_ContainerExtendedResourceRequest), 1, REQUIRED},
-    {"resourceClaimName", &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"requestMappings", 0x726571756573740f, LIST(&core_v1_ContainerExtendedResourceRequest), 1, REQUIRED},
+    {"resourceClaimName", 0x7265736f75726311, &string, 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_PodIP = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodIP", FIELDS(
-    {"ip", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"ip", 0x6970000000000002, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema core_v1_PodResourceClaimStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodResourceClaimStatus", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"resourceClaimName", &string, 2, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"resourceClaimName", 0x7265736f75726311, &string, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_PodStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodStatus", FIELDS(
-    {"conditions", KEYED_LIST(&core_v1_PodCondition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"containerStatuses", LIST(&core_v1_ContainerStatus), 8, OMIT_EMPTY},
-    {"ephemeralContainerStatuses", LIST(&core_v1_ContainerStatus), 13, OMIT_EMPTY},
-    {"extendedResourceClaimStatus", &core_v1_PodExtendedResourceClaimStatus, 18, POINTER, OMIT_EMPTY},
-    {"hostIP", &string, 5, OMIT_EMPTY},
-    {"hostIPs", LIST(&core_v1_HostIP), 16, OMIT_EMPTY, MERGE, MERGE_KEY("ip")},
-    {"initContainerStatuses", LIST(&core_v1_ContainerStatus), 10, OMIT_EMPTY},
-    {"message", &string, 3, OMIT_EMPTY},
-    {"nominatedNodeName", &string, 11, OMIT_EMPTY},
-    {"observedGeneration", &int64, 17, OMIT_EMPTY},
-    {"phase", ENUM("Failed", "Pending", "Running", "Succeeded", "Unknown"), 1, OMIT_EMPTY},
-    {"podIP", &string, 6, OMIT_EMPTY},
-    {"podIPs", KEYED_LIST(&core_v1_PodIP, "ip"), 12, OMIT_EMPTY, MERGE, MERGE_KEY("ip")},
-    {"qosClass", ENUM("BestEffort", "Burstable", "Guaranteed"), 9, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"resize", &string, 14, OMIT_EMPTY},
-    {"resourceClaimStatuses", KEYED_LIST(&core_v1_PodResourceClaimStatus, "name"), 15, OMIT_EMPTY, MERGE, RETAIN_KEYS, MERGE_KEY("name")},
-    {"startTime", &meta_v1_Time, 7, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&core_v1_PodCondition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"containerStatuses", 0x636f6e7461696e11, LIST(&core_v1_ContainerStatus), 8, OMIT_EMPTY},
+    {"ephemeralContainerStatuses", 0x657068656d65721a, LIST(&core_v1_ContainerStatus), 13, OMIT_EMPTY},
+    {"extendedResourceClaimStatus", 0x657874656e64651b, &core_v1_PodExtendedResourceClaimStatus, 18, POINTER, OMIT_EMPTY},
+    {"hostIP", 0x686f737449500006, &string, 5, OMIT_EMPTY},
+    {"hostIPs", 0x686f737449507307, LIST(&core_v1_HostIP), 16, OMIT_EMPTY, MERGE, MERGE_KEY("ip")},
+    {"initContainerStatuses", 0x696e6974436f6e15, LIST(&core_v1_ContainerStatus), 10, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 3, OMIT_EMPTY},
+    {"nominatedNodeName", 0x6e6f6d696e617411, &string, 11, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 17, OMIT_EMPTY},
+    {"phase", 0x7068617365000005, ENUM("Failed", "Pending", "Running", "Succeeded", "Unknown"), 1, OMIT_EMPTY},
+    {"podIP", 0x706f644950000005, &string, 6, OMIT_EMPTY},
+    {"podIPs", 0x706f644950730006, KEYED_LIST(&core_v1_PodIP, "ip"), 12, OMIT_EMPTY, MERGE, MERGE_KEY("ip")},
+    {"qosClass", 0x716f73436c617308, ENUM("BestEffort", "Burstable", "Guaranteed"), 9, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"resize", 0x726573697a650006, &string, 14, OMIT_EMPTY},
+    {"resourceClaimStatuses", 0x7265736f75726315, KEYED_LIST(&core_v1_PodResourceClaimStatus, "name"), 15, OMIT_EMPTY, MERGE, RETAIN_KEYS, MERGE_KEY("name")},
+    {"startTime", 0x7374617274546909, &meta_v1_Time, 7, POINTER, OMIT_EMPTY},
 ), WIRE(10, 0, 7, 14, 4, 11, 17, 1, 13, 6, 8, 12, 2, 15, 16, 5, 9, 3, END)};
 
 static const schema core_v1_Pod = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Pod", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_PodSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_PodStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_PodSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_PodStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_PodAttachOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodAttachOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"container", &string, 5, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"stderr", &boolean, 3, OMIT_EMPTY},
-    {"stdin", &boolean, 1, OMIT_EMPTY},
-    {"stdout", &boolean, 2, OMIT_EMPTY},
-    {"tty", &boolean, 4, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"container", 0x636f6e7461696e09, &string, 5, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"stderr", 0x7374646572720006, &boolean, 3, OMIT_EMPTY},
+    {"stdin", 0x737464696e000005, &boolean, 1, OMIT_EMPTY},
+    {"stdout", 0x7374646f75740006, &boolean, 2, OMIT_EMPTY},
+    {"tty", 0x7474790000000003, &boolean, 4, OMIT_EMPTY},
 ), WIRE(4, 5, 3, 6, 1, END)};
 
 static const schema core_v1_PodExecOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodExecOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"command", LIST(&string), 6},
-    {"container", &string, 5, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"stderr", &boolean, 3, OMIT_EMPTY},
-    {"stdin", &boolean, 1, OMIT_EMPTY},
-    {"stdout", &boolean, 2, OMIT_EMPTY},
-    {"tty", &boolean, 4, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"command", 0x636f6d6d616e6407, LIST(&string), 6},
+    {"container", 0x636f6e7461696e09, &string, 5, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"stderr", 0x7374646572720006, &boolean, 3, OMIT_EMPTY},
+    {"stdin", 0x737464696e000005, &boolean, 1, OMIT_EMPTY},
+    {"stdout", 0x7374646f75740006, &boolean, 2, OMIT_EMPTY},
+    {"tty", 0x7474790000000003, &boolean, 4, OMIT_EMPTY},
 ), WIRE(5, 6, 4, 7, 2, 1, END)};
 
 static const schema core_v1_PodList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Pod), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Pod), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_PodLogOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodLogOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"container", &string, 1, OMIT_EMPTY},
-    {"follow", &boolean, 2, OMIT_EMPTY},
-    {"insecureSkipTLSVerifyBackend", &boolean, 9, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"limitBytes", &int64, 8, POINTER, OMIT_EMPTY},
-    {"previous", &boolean, 3, OMIT_EMPTY},
-    {"sinceSeconds", &int64, 4, POINTER, OMIT_EMPTY},
-    {"sinceTime", &meta_v1_Time, 5, POINTER, OMIT_EMPTY},
-    {"stream", &string, 10, POINTER, OMIT_EMPTY},
-    {"tailLines", &int64, 7, POINTER, OMIT_EMPTY},
-    {"timestamps", &boolean, 6, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"container", 0x636f6e7461696e09, &string, 1, OMIT_EMPTY},
+    {"follow", 0x666f6c6c6f770006, &boolean, 2, OMIT_EMPTY},
+    {"insecureSkipTLSVerifyBackend", 0x696e73656375721c, &boolean, 9, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"limitBytes", 0x6c696d697442790a, &int64, 8, POINTER, OMIT_EMPTY},
+    {"previous", 0x70726576696f7508, &boolean, 3, OMIT_EMPTY},
+    {"sinceSeconds", 0x73696e636553650c, &int64, 4, POINTER, OMIT_EMPTY},
+    {"sinceTime", 0x73696e6365546909, &meta_v1_Time, 5, POINTER, OMIT_EMPTY},
+    {"stream", 0x73747265616d0006, &string, 10, POINTER, OMIT_EMPTY},
+    {"tailLines", 0x7461696c4c696e09, &int64, 7, POINTER, OMIT_EMPTY},
+    {"timestamps", 0x74696d657374610a, &boolean, 6, OMIT_EMPTY},
 ), WIRE(1, 2, 6, 7, 8, 11, 10, 5, 3, 9, END)};
 
 static const schema core_v1_PodPortForwardOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodPortForwardOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"ports", LIST(&int32), 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, LIST(&int32), 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema core_v1_PodProxyOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodProxyOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"path", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema core_v1_PodStatusResult = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodStatusResult", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY},
-    {"status", &core_v1_PodStatus, 2, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &core_v1_PodStatus, 2, OMIT_EMPTY},
 ), WIRE(2, 3, END)};
 
 static const schema core_v1_PodTemplate = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodTemplate", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"template", &core_v1_PodTemplateSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema core_v1_PodTemplateList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.PodTemplateList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_PodTemplate), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_PodTemplate), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_RangeAllocation = {SCHEMA_STRUCT, "io.k8s.api.core.v1.RangeAllocation", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"data", &base64, 3},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY},
-    {"range", &string, 2},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"data", 0x6461746100000004, &base64, 3},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY},
+    {"range", 0x72616e6765000005, &string, 2},
 ), WIRE(3, 4, 1, END)};
 
 static const schema core_v1_ReplicationControllerSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ReplicationControllerSpec", FIELDS(
-    {"minReadySeconds", &int32, 4, OMIT_EMPTY, DEFAULT("0")},
-    {"replicas", &int32, 1, POINTER, OMIT_EMPTY, DEFAULT("1")},
-    {"selector", ATOMIC_MAP(&string), 2, OMIT_EMPTY, ATOMIC},
-    {"template", &core_v1_PodTemplateSpec, 3, POINTER, OMIT_EMPTY},
+    {"minReadySeconds", 0x6d696e526561640f, &int32, 4, OMIT_EMPTY, DEFAULT("0")},
+    {"replicas", 0x7265706c69636108, &int32, 1, POINTER, OMIT_EMPTY, DEFAULT("1")},
+    {"selector", 0x73656c6563746f08, ATOMIC_MAP(&string), 2, OMIT_EMPTY, ATOMIC},
+    {"template", 0x74656d706c617408, &core_v1_PodTemplateSpec, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 2, 3, 0, END)};
 
 static const schema core_v1_ReplicationControllerCondition = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ReplicationControllerCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema core_v1_ReplicationControllerStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ReplicationControllerStatus", FIELDS(
-    {"availableReplicas", &int32, 5, OMIT_EMPTY},
-    {"conditions", KEYED_LIST(&core_v1_ReplicationControllerCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"fullyLabeledReplicas", &int32, 2, OMIT_EMPTY},
-    {"observedGeneration", &int64, 3, OMIT_EMPTY},
-    {"readyReplicas", &int32, 4, OMIT_EMPTY},
-    {"replicas", &int32, 1, REQUIRED, DEFAULT("0")},
+    {"availableReplicas", 0x617661696c616211, &int32, 5, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&core_v1_ReplicationControllerCondition, "type"), 6, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"fullyLabeledReplicas", 0x66756c6c794c6114, &int32, 2, OMIT_EMPTY},
+    {"observedGeneration", 0x6f62736572766512, &int64, 3, OMIT_EMPTY},
+    {"readyReplicas", 0x726561647952650d, &int32, 4, OMIT_EMPTY},
+    {"replicas", 0x7265706c69636108, &int32, 1, REQUIRED, DEFAULT("0")},
 ), WIRE(5, 2, 3, 4, 0, 1, END)};
 
 static const schema core_v1_ReplicationController = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ReplicationController", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_ReplicationControllerSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_ReplicationControllerStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_ReplicationControllerSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_ReplicationControllerStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_ReplicationControllerList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ReplicationControllerList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_ReplicationController), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_ReplicationController), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_ScopedResourceSelectorRequirement = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ScopedResourceSelectorRequirement", FIELDS(
-    {"operator", ENUM("DoesNotExist", "Exists", "In", "NotIn"), 2, REQUIRED, DEFAULT("\"\"")},
-    {"scopeName", ENUM("BestEffort", "CrossNamespacePodAffinity", "NotBestEffort", "NotTerminating", "PriorityClass", "Terminating", "VolumeAttributesClass"), 1, REQUIRED, DEFAULT("\"\"")},
-    {"values", LIST(&string), 3, OMIT_EMPTY},
+    {"operator", 0x6f70657261746f08, ENUM("DoesNotExist", "Exists", "In", "NotIn"), 2, REQUIRED, DEFAULT("\"\"")},
+    {"scopeName", 0x73636f70654e6109, ENUM("BestEffort", "CrossNamespacePodAffinity", "NotBestEffort", "NotTerminating", "PriorityClass", "Terminating", "VolumeAttributesClass"), 1, REQUIRED, DEFAULT("\"\"")},
+    {"values", 0x76616c7565730006, LIST(&string), 3, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema core_v1_ScopeSelector = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ScopeSelector", FIELDS(
-    {"matchExpressions", LIST(&core_v1_ScopedResourceSelectorRequirement), 1, OMIT_EMPTY},
+    {"matchExpressions", 0x6d61746368457810, LIST(&core_v1_ScopedResourceSelectorRequirement), 1, OMIT_EMPTY},
 ), WIRE(0, END), ATOMIC};
 
 static const schema core_v1_ResourceQuotaSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceQuotaSpec", FIELDS(
-    {"hard", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
-    {"scopeSelector", &core_v1_ScopeSelector, 3, POINTER, OMIT_EMPTY},
-    {"scopes", LIST(ENUM("BestEffort", "CrossNamespacePodAffinity", "NotBestEffort", "NotTerminating", "PriorityClass", "Terminating", "VolumeAttributesClass")), 2, OMIT_EMPTY},
+    {"hard", 0x6861726400000004, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"scopeSelector", 0x73636f706553650d, &core_v1_ScopeSelector, 3, POINTER, OMIT_EMPTY},
+    {"scopes", 0x73636f7065730006, LIST(ENUM("BestEffort", "CrossNamespacePodAffinity", "NotBestEffort", "NotTerminating", "PriorityClass", "Terminating", "VolumeAttributesClass")), 2, OMIT_EMPTY},
 ), WIRE(0, 2, 1, END)};
 
 static const schema core_v1_ResourceQuotaStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceQuotaStatus", FIELDS(
-    {"hard", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
-    {"used", MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
+    {"hard", 0x6861726400000004, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"used", 0x7573656400000004, MAP(&api_resource_Quantity), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_ResourceQuota = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceQuota", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_ResourceQuotaSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_ResourceQuotaStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_ResourceQuotaSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_ResourceQuotaStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_ResourceQuotaList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ResourceQuotaList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_ResourceQuota), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_ResourceQuota), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_Secret = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Secret", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"data", MAP(&base64), 2, OMIT_EMPTY},
-    {"immutable", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"stringData", MAP(&string), 4, OMIT_EMPTY},
-    {"type", &string, 3, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"data", 0x6461746100000004, MAP(&base64), 2, OMIT_EMPTY},
+    {"immutable", 0x696d6d7574616209, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"stringData", 0x737472696e67440a, MAP(&string), 4, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 3, OMIT_EMPTY},
 ), WIRE(4, 1, 6, 5, 2, END)};
 
 static const schema core_v1_SecretList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SecretList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Secret), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Secret), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_SerializedReference = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SerializedReference", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"reference", &core_v1_ObjectReference, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"reference", 0x7265666572656e09, &core_v1_ObjectReference, 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema core_v1_ServicePort = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServicePort", FIELDS(
-    {"appProtocol", &string, 6, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, OMIT_EMPTY},
-    {"nodePort", &int32, 5, OMIT_EMPTY},
-    {"port", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 2, OMIT_EMPTY, DEFAULT("\"TCP\"")},
-    {"targetPort", &util_intstr_IntOrString, 4, OMIT_EMPTY},
+    {"appProtocol", 0x61707050726f740b, &string, 6, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"nodePort", 0x6e6f6465506f7208, &int32, 5, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 2, OMIT_EMPTY, DEFAULT("\"TCP\"")},
+    {"targetPort", 0x746172676574500a, &util_intstr_IntOrString, 4, OMIT_EMPTY},
 ), WIRE(1, 4, 3, 5, 2, 0, END)};
 
 static const schema core_v1_SessionAffinityConfig = {SCHEMA_STRUCT, "io.k8s.api.core.v1.SessionAffinityConfig", FIELDS(
-    {"clientIP", &core_v1_ClientIPConfig, 1, POINTER, OMIT_EMPTY},
+    {"clientIP", 0x636c69656e744908, &core_v1_ClientIPConfig, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema core_v1_ServiceSpec = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceSpec", FIELDS(
-    {"allocateLoadBalancerNodePorts", &boolean, 20, POINTER, OMIT_EMPTY},
-    {"clusterIP", &string, 3, OMIT_EMPTY},
-    {"clusterIPs", LIST(&string), 18, OMIT_EMPTY},
-    {"externalIPs", LIST(&string), 5, OMIT_EMPTY},
-    {"externalName", &string, 10, OMIT_EMPTY},
-    {"externalTrafficPolicy", ENUM("Cluster", "Local"), 11, OMIT_EMPTY},
-    {"healthCheckNodePort", &int32, 12, OMIT_EMPTY},
-    {"internalTrafficPolicy", ENUM("Cluster", "Local"), 22, POINTER, OMIT_EMPTY},
-    {"ipFamilies", LIST(ENUM("", "IPv4", "IPv6")), 19, OMIT_EMPTY},
-    {"ipFamilyPolicy", ENUM("PreferDualStack", "RequireDualStack", "SingleStack"), 17, POINTER, OMIT_EMPTY},
-    {"loadBalancerClass", &string, 21, POINTER, OMIT_EMPTY},
-    {"loadBalancerIP", &string, 8, OMIT_EMPTY},
-    {"loadBalancerSourceRanges", LIST(&string), 9, OMIT_EMPTY},
-    {"ports", KEYED_LIST(&core_v1_ServicePort, "port", "protocol"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("port")},
-    {"publishNotReadyAddresses", &boolean, 13, OMIT_EMPTY},
-    {"selector", ATOMIC_MAP(&string), 2, OMIT_EMPTY, ATOMIC},
-    {"sessionAffinity", ENUM("ClientIP", "None"), 7, OMIT_EMPTY},
-    {"sessionAffinityConfig", &core_v1_SessionAffinityConfig, 14, POINTER, OMIT_EMPTY},
-    {"trafficDistribution", &string, 23, POINTER, OMIT_EMPTY},
-    {"type", ENUM("ClusterIP", "ExternalName", "LoadBalancer", "NodePort"), 4, OMIT_EMPTY},
+    {"allocateLoadBalancerNodePorts", 0x616c6c6f6361741d, &boolean, 20, POINTER, OMIT_EMPTY},
+    {"clusterIP", 0x636c757374657209, &string, 3, OMIT_EMPTY},
+    {"clusterIPs", 0x636c75737465720a, LIST(&string), 18, OMIT_EMPTY},
+    {"externalIPs", 0x65787465726e610b, LIST(&string), 5, OMIT_EMPTY},
+    {"externalName", 0x65787465726e610c, &string, 10, OMIT_EMPTY},
+    {"externalTrafficPolicy", 0x65787465726e6115, ENUM("Cluster", "Local"), 11, OMIT_EMPTY},
+    {"healthCheckNodePort", 0x6865616c74684313, &int32, 12, OMIT_EMPTY},
+    {"internalTrafficPolicy", 0x696e7465726e6115, ENUM("Cluster", "Local"), 22, POINTER, OMIT_EMPTY},
+    {"ipFamilies", 0x697046616d696c0a, LIST(ENUM("", "IPv4", "IPv6")), 19, OMIT_EMPTY},
+    {"ipFamilyPolicy", 0x697046616d696c0e, ENUM("PreferDualStack", "RequireDualStack", "SingleStack"), 17, POINTER, OMIT_EMPTY},
+    {"loadBalancerClass", 0x6c6f616442616c11, &string, 21, POINTER, OMIT_EMPTY},
+    {"loadBalancerIP", 0x6c6f616442616c0e, &string, 8, OMIT_EMPTY},
+    {"loadBalancerSourceRanges", 0x6c6f616442616c18, LIST(&string), 9, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, KEYED_LIST(&core_v1_ServicePort, "port", "protocol"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("port")},
+    {"publishNotReadyAddresses", 0x7075626c69736818, &boolean, 13, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, ATOMIC_MAP(&string), 2, OMIT_EMPTY, ATOMIC},
+    {"sessionAffinity", 0x73657373696f6e0f, ENUM("ClientIP", "None"), 7, OMIT_EMPTY},
+    {"sessionAffinityConfig", 0x73657373696f6e15, &core_v1_SessionAffinityConfig, 14, POINTER, OMIT_EMPTY},
+    {"trafficDistribution", 0x7472616666696313, &string, 23, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, ENUM("ClusterIP", "ExternalName", "LoadBalancer", "NodePort"), 4, OMIT_EMPTY},
 ), WIRE(13, 15, 1, 19, 3, 16, 11, 12, 4, 5, 6, 14, 17, 9, 2, 8, 0, 10, 7, 18, END)};
 
 static const schema core_v1_ServiceStatus = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceStatus", FIELDS(
-    {"conditions", KEYED_LIST(&meta_v1_Condition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"loadBalancer", &core_v1_LoadBalancerStatus, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&meta_v1_Condition, "type"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"loadBalancer", 0x6c6f616442616c0c, &core_v1_LoadBalancerStatus, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(1, 0, END)};
 
 static const schema core_v1_Service = {SCHEMA_STRUCT, "io.k8s.api.core.v1.Service", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &core_v1_ServiceSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &core_v1_ServiceStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &core_v1_ServiceSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &core_v1_ServiceStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema core_v1_ServiceAccount = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceAccount", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"automountServiceAccountToken", &boolean, 4, POINTER, OMIT_EMPTY},
-    {"imagePullSecrets", LIST(&core_v1_LocalObjectReference), 3, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"secrets", KEYED_LIST(&core_v1_ObjectReference, "name"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"automountServiceAccountToken", 0x6175746f6d6f751c, &boolean, 4, POINTER, OMIT_EMPTY},
+    {"imagePullSecrets", 0x696d616765507510, LIST(&core_v1_LocalObjectReference), 3, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"secrets", 0x7365637265747307, KEYED_LIST(&core_v1_ObjectReference, "name"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("name")},
 ), WIRE(4, 5, 2, 1, END)};
 
 static const schema core_v1_ServiceAccountList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceAccountList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_ServiceAccount), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_ServiceAccount), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_ServiceList = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&core_v1_Service), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&core_v1_Service), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema core_v1_ServiceProxyOptions = {SCHEMA_STRUCT, "io.k8s.api.core.v1.ServiceProxyOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"path", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"path", 0x7061746800000004, &string, 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema core_v1_TopologySelectorLabelRequirement = {SCHEMA_STRUCT, "io.k8s.api.core.v1.TopologySelectorLabelRequirement", FIELDS(
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"values", LIST(&string), 2, REQUIRED},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"values", 0x76616c7565730006, LIST(&string), 2, REQUIRED},
 ), WIRE(0, 1, END)};
 
 static const schema core_v1_TopologySelectorTerm = {SCHEMA_STRUCT, "io.k8s.api.core.v1.TopologySelectorTerm", FIELDS(
-    {"matchLabelExpressions", LIST(&core_v1_TopologySelectorLabelRequirement), 1, OMIT_EMPTY},
+    {"matchLabelExpressions", 0x6d617463684c6115, LIST(&core_v1_TopologySelectorLabelRequirement), 1, OMIT_EMPTY},
 ), WIRE(0, END), ATOMIC};
 
 static const schema discovery_v1_EndpointConditions = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.EndpointConditions", FIELDS(
-    {"ready", &boolean, 1, POINTER, OMIT_EMPTY},
-    {"serving", &boolean, 2, POINTER, OMIT_EMPTY},
-    {"terminating", &boolean, 3, POINTER, OMIT_EMPTY},
+    {"ready", 0x7265616479000005, &boolean, 1, POINTER, OMIT_EMPTY},
+    {"serving", 0x73657276696e6707, &boolean, 2, POINTER, OMIT_EMPTY},
+    {"terminating", 0x7465726d696e610b, &boolean, 3, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 2, END)};
 
 static const schema discovery_v1_ForNode = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.ForNode", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema discovery_v1_ForZone = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.ForZone", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema discovery_v1_EndpointHints = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.EndpointHints", FIELDS(
-    {"forNodes", LIST(&discovery_v1_ForNode), 2, OMIT_EMPTY},
-    {"forZones", LIST(&discovery_v1_ForZone), 1, OMIT_EMPTY},
+    {"forNodes", 0x666f724e6f646508, LIST(&discovery_v1_ForNode), 2, OMIT_EMPTY},
+    {"forZones", 0x666f725a6f6e6508, LIST(&discovery_v1_ForZone), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema discovery_v1_Endpoint = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.Endpoint", FIELDS(
-    {"addresses", SET(&string), 1, REQUIRED},
-    {"conditions", &discovery_v1_EndpointConditions, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"deprecatedTopology", MAP(&string), 5, OMIT_EMPTY},
-    {"hints", &discovery_v1_EndpointHints, 8, POINTER, OMIT_EMPTY},
-    {"hostname", &string, 3, POINTER, OMIT_EMPTY},
-    {"nodeName", &string, 6, POINTER, OMIT_EMPTY},
-    {"targetRef", &core_v1_ObjectReference, 4, POINTER, OMIT_EMPTY},
-    {"zone", &string, 7, POINTER, OMIT_EMPTY},
+    {"addresses", 0x6164647265737309, SET(&string), 1, REQUIRED},
+    {"conditions", 0x636f6e646974690a, &discovery_v1_EndpointConditions, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"deprecatedTopology", 0x6465707265636112, MAP(&string), 5, OMIT_EMPTY},
+    {"hints", 0x68696e7473000005, &discovery_v1_EndpointHints, 8, POINTER, OMIT_EMPTY},
+    {"hostname", 0x686f73746e616d08, &string, 3, POINTER, OMIT_EMPTY},
+    {"nodeName", 0x6e6f64654e616d08, &string, 6, POINTER, OMIT_EMPTY},
+    {"targetRef", 0x7461726765745209, &core_v1_ObjectReference, 4, POINTER, OMIT_EMPTY},
+    {"zone", 0x7a6f6e6500000004, &string, 7, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, 4, 6, 2, 5, 7, 3, END)};
 
 static const schema discovery_v1_EndpointPort = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.EndpointPort", FIELDS(
-    {"appProtocol", &string, 4, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, POINTER, OMIT_EMPTY},
-    {"port", &int32, 3, POINTER, OMIT_EMPTY},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 2, POINTER, OMIT_EMPTY},
+    {"appProtocol", 0x61707050726f740b, &string, 4, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, POINTER, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 3, POINTER, OMIT_EMPTY},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 2, POINTER, OMIT_EMPTY},
 ), WIRE(1, 3, 2, 0, END), ATOMIC};
 
 static const schema discovery_v1_EndpointSlice = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.EndpointSlice", FIELDS(
-    {"addressType", ENUM("FQDN", "IPv4", "IPv6"), 4, REQUIRED, DEFAULT("\"\"")},
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"endpoints", LIST(&discovery_v1_Endpoint), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"ports", LIST(&discovery_v1_EndpointPort), 3},
+    {"addressType", 0x616464726573730b, ENUM("FQDN", "IPv4", "IPv6"), 4, REQUIRED, DEFAULT("\"\"")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"endpoints", 0x656e64706f696e09, LIST(&discovery_v1_Endpoint), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"ports", 0x706f727473000005, LIST(&discovery_v1_EndpointPort), 3},
 ), WIRE(4, 2, 5, 0, END)};
 
 static const schema discovery_v1_EndpointSliceList = {SCHEMA_STRUCT, "io.k8s.api.discovery.v1.EndpointSliceList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&discovery_v1_EndpointSlice), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&discovery_v1_EndpointSlice), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema events_v1_EventSeries = {SCHEMA_STRUCT, "io.k8s.api.events.v1.EventSeries", FIELDS(
-    {"count", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"lastObservedTime", &meta_v1_MicroTime, 2, REQUIRED},
+    {"count", 0x636f756e74000005, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"lastObservedTime", 0x6c6173744f627310, &meta_v1_MicroTime, 2, REQUIRED},
 ), WIRE(0, 1, END)};
 
 static const schema events_v1_Event = {SCHEMA_STRUCT, "io.k8s.api.events.v1.Event", FIELDS(
-    {"action", &string, 6, OMIT_EMPTY},
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"deprecatedCount", &int32, 15, OMIT_EMPTY},
-    {"deprecatedFirstTimestamp", &meta_v1_Time, 13, OMIT_EMPTY},
-    {"deprecatedLastTimestamp", &meta_v1_Time, 14, OMIT_EMPTY},
-    {"deprecatedSource", &core_v1_EventSource, 12, OMIT_EMPTY, DEFAULT("{}")},
-    {"eventTime", &meta_v1_MicroTime, 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, DEFAULT("{}")},
-    {"note", &string, 10, OMIT_EMPTY},
-    {"reason", &string, 7, OMIT_EMPTY},
-    {"regarding", &core_v1_ObjectReference, 8, OMIT_EMPTY, DEFAULT("{}")},
-    {"related", &core_v1_ObjectReference, 9, POINTER, OMIT_EMPTY},
-    {"reportingController", &string, 4, OMIT_EMPTY},
-    {"reportingInstance", &string, 5, OMIT_EMPTY},
-    {"series", &events_v1_EventSeries, 3, POINTER, OMIT_EMPTY},
-    {"type", &string, 11, OMIT_EMPTY},
+    {"action", 0x616374696f6e0006, &string, 6, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"deprecatedCount", 0x646570726563610f, &int32, 15, OMIT_EMPTY},
+    {"deprecatedFirstTimestamp", 0x6465707265636118, &meta_v1_Time, 13, OMIT_EMPTY},
+    {"deprecatedLastTimestamp", 0x6465707265636117, &meta_v1_Time, 14, OMIT_EMPTY},
+    {"deprecatedSource", 0x6465707265636110, &core_v1_EventSource, 12, OMIT_EMPTY, DEFAULT("{}")},
+    {"eventTime", 0x6576656e74546909, &meta_v1_MicroTime, 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, DEFAULT("{}")},
+    {"note", 0x6e6f746500000004, &string, 10, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 7, OMIT_EMPTY},
+    {"regarding", 0x7265676172646909, &core_v1_ObjectReference, 8, OMIT_EMPTY, DEFAULT("{}")},
+    {"related", 0x72656c6174656407, &core_v1_ObjectReference, 9, POINTER, OMIT_EMPTY},
+    {"reportingController", 0x7265706f72746913, &string, 4, OMIT_EMPTY},
+    {"reportingInstance", 0x7265706f72746911, &string, 5, OMIT_EMPTY},
+    {"series", 0x7365726965730006, &events_v1_EventSeries, 3, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 11, OMIT_EMPTY},
 ), WIRE(8, 6, 15, 13, 14, 0, 10, 11, 12, 9, 16, 5, 3, 4, 2, END)};
 
 static const schema events_v1_EventList = {SCHEMA_STRUCT, "io.k8s.api.events.v1.EventList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&events_v1_Event), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&events_v1_Event), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema flowcontrol_v1_ExemptPriorityLevelConfiguration = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.ExemptPriorityLevelConfiguration", FIELDS(
-    {"lendablePercent", &int32, 2, POINTER, OMIT_EMPTY},
-    {"nominalConcurrencyShares", &int32, 1, POINTER, OMIT_EMPTY},
+    {"lendablePercent", 0x6c656e6461626c0f, &int32, 2, POINTER, OMIT_EMPTY},
+    {"nominalConcurrencyShares", 0x6e6f6d696e616c18, &int32, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema flowcontrol_v1_FlowDistinguisherMethod = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.FlowDistinguisherMethod", FIELDS(
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema flowcontrol_v1_PriorityLevelConfigurationReference = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationReference", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema flowcontrol_v1_NonResourcePolicyRule = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.NonResourcePolicyRule", FIELDS(
-    {"nonResourceURLs", SET(&string), 6, REQUIRED},
-    {"verbs", SET(&string), 1, REQUIRED},
+    {"nonResourceURLs", 0x6e6f6e5265736f0f, SET(&string), 6, REQUIRED},
+    {"verbs", 0x7665726273000005, SET(&string), 1, REQUIRED},
 ), WIRE(1, 0, END)};
 
 static const schema flowcontrol_v1_ResourcePolicyRule = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.ResourcePolicyRule", FIELDS(
-    {"apiGroups", SET(&string), 2, REQUIRED},
-    {"clusterScope", &boolean, 4, OMIT_EMPTY},
-    {"namespaces", SET(&string), 5},
-    {"resources", SET(&string), 3, REQUIRED},
-    {"verbs", SET(&string), 1, REQUIRED},
+    {"apiGroups", 0x61706947726f7509, SET(&string), 2, REQUIRED},
+    {"clusterScope", 0x636c75737465720c, &boolean, 4, OMIT_EMPTY},
+    {"namespaces", 0x6e616d657370610a, SET(&string), 5},
+    {"resources", 0x7265736f75726309, SET(&string), 3, REQUIRED},
+    {"verbs", 0x7665726273000005, SET(&string), 1, REQUIRED},
 ), WIRE(4, 0, 3, 1, 2, END)};
 
 static const schema flowcontrol_v1_GroupSubject = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.GroupSubject", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema flowcontrol_v1_ServiceAccountSubject = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.ServiceAccountSubject", FIELDS(
-    {"name", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema flowcontrol_v1_UserSubject = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.UserSubject", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema flowcontrol_v1_Subject = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.Subject", FIELDS(
-    {"group", &flowcontrol_v1_GroupSubject, 3, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"serviceAccount", &flowcontrol_v1_ServiceAccountSubject, 4, POINTER, OMIT_EMPTY},
-    {"user", &flowcontrol_v1_UserSubject, 2, POINTER, OMIT_EMPTY},
+    {"group", 0x67726f7570000005, &flowcontrol_v1_GroupSubject, 3, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"serviceAccount", 0x736572766963650e, &flowcontrol_v1_ServiceAccountSubject, 4, POINTER, OMIT_EMPTY},
+    {"user", 0x7573657200000004, &flowcontrol_v1_UserSubject, 2, POINTER, OMIT_EMPTY},
 ), WIRE(1, 3, 0, 2, END)};
 
 static const schema flowcontrol_v1_PolicyRulesWithSubjects = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PolicyRulesWithSubjects", FIELDS(
-    {"nonResourceRules", LIST(&flowcontrol_v1_NonResourcePolicyRule), 3, OMIT_EMPTY},
-    {"resourceRules", LIST(&flowcontrol_v1_ResourcePolicyRule), 2, OMIT_EMPTY},
-    {"subjects", LIST(&flowcontrol_v1_Subject), 1, REQUIRED},
+    {"nonResourceRules", 0x6e6f6e5265736f10, LIST(&flowcontrol_v1_NonResourcePolicyRule), 3, OMIT_EMPTY},
+    {"resourceRules", 0x7265736f7572630d, LIST(&flowcontrol_v1_ResourcePolicyRule), 2, OMIT_EMPTY},
+    {"subjects", 0x7375626a65637408, LIST(&flowcontrol_v1_Subject), 1, REQUIRED},
 ), WIRE(2, 1, 0, END)};
 
 static const schema flowcontrol_v1_FlowSchemaSpec = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.FlowSchemaSpec", FIELDS(
-    {"distinguisherMethod", &flowcontrol_v1_FlowDistinguisherMethod, 3, POINTER, OMIT_EMPTY},
-    {"matchingPrecedence", &int32, 2, DEFAULT("0")},
-    {"priorityLevelConfiguration", &flowcontrol_v1_PriorityLevelConfigurationReference, 1, REQUIRED, DEFAULT("{}")},
-    {"rules", LIST(&flowcontrol_v1_PolicyRulesWithSubjects), 4, OMIT_EMPTY},
+    {"distinguisherMethod", 0x64697374696e6713, &flowcontrol_v1_FlowDistinguisherMethod, 3, POINTER, OMIT_EMPTY},
+    {"matchingPrecedence", 0x6d61746368696e12, &int32, 2, DEFAULT("0")},
+    {"priorityLevelConfiguration", 0x7072696f7269741a, &flowcontrol_v1_PriorityLevelConfigurationReference, 1, REQUIRED, DEFAULT("{}")},
+    {"rules", 0x72756c6573000005, LIST(&flowcontrol_v1_PolicyRulesWithSubjects), 4, OMIT_EMPTY},
 ), WIRE(2, 1, 0, 3, END)};
 
 static const schema flowcontrol_v1_FlowSchemaCondition = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.FlowSchemaCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, OMIT_EMPTY},
-    {"type", &string, 1, OMIT_EMPTY},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, OMIT_EMPTY},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema flowcontrol_v1_FlowSchemaStatus = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.FlowSchemaStatus", FIELDS(
-    {"conditions", KEYED_LIST(&flowcontrol_v1_FlowSchemaCondition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&flowcontrol_v1_FlowSchemaCondition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
 ), WIRE(0, END)};
 
 static const schema flowcontrol_v1_FlowSchema = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.FlowSchema", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &flowcontrol_v1_FlowSchemaSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &flowcontrol_v1_FlowSchemaStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &flowcontrol_v1_FlowSchemaSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &flowcontrol_v1_FlowSchemaStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema flowcontrol_v1_FlowSchemaList = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.FlowSchemaList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&flowcontrol_v1_FlowSchema), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&flowcontrol_v1_FlowSchema), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema flowcontrol_v1_QueuingConfiguration = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.QueuingConfiguration", FIELDS(
-    {"handSize", &int32, 2, DEFAULT("0")},
-    {"queueLengthLimit", &int32, 3, DEFAULT("0")},
-    {"queues", &int32, 1, DEFAULT("0")},
+    {"handSize", 0x68616e6453697a08, &int32, 2, DEFAULT("0")},
+    {"queueLengthLimit", 0x71756575654c6510, &int32, 3, DEFAULT("0")},
+    {"queues", 0x7175657565730006, &int32, 1, DEFAULT("0")},
 ), WIRE(2, 0, 1, END)};
 
 static const schema flowcontrol_v1_LimitResponse = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.LimitResponse", FIELDS(
-    {"queuing", &flowcontrol_v1_QueuingConfiguration, 2, POINTER, OMIT_EMPTY},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"queuing", 0x71756575696e6707, &flowcontrol_v1_QueuingConfiguration, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema flowcontrol_v1_LimitedPriorityLevelConfiguration = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.LimitedPriorityLevelConfiguration", FIELDS(
-    {"borrowingLimitPercent", &int32, 4, POINTER, OMIT_EMPTY},
-    {"lendablePercent", &int32, 3, POINTER, OMIT_EMPTY},
-    {"limitResponse", &flowcontrol_v1_LimitResponse, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"nominalConcurrencyShares", &int32, 1, POINTER},
+    {"borrowingLimitPercent", 0x626f72726f776915, &int32, 4, POINTER, OMIT_EMPTY},
+    {"lendablePercent", 0x6c656e6461626c0f, &int32, 3, POINTER, OMIT_EMPTY},
+    {"limitResponse", 0x6c696d697452650d, &flowcontrol_v1_LimitResponse, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"nominalConcurrencyShares", 0x6e6f6d696e616c18, &int32, 1, POINTER},
 ), WIRE(3, 2, 1, 0, END)};
 
 static const schema flowcontrol_v1_PriorityLevelConfigurationSpec = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationSpec", FIELDS(
-    {"exempt", &flowcontrol_v1_ExemptPriorityLevelConfiguration, 3, POINTER, OMIT_EMPTY},
-    {"limited", &flowcontrol_v1_LimitedPriorityLevelConfiguration, 2, POINTER, OMIT_EMPTY},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"exempt", 0x6578656d70740006, &flowcontrol_v1_ExemptPriorityLevelConfiguration, 3, POINTER, OMIT_EMPTY},
+    {"limited", 0x6c696d6974656407, &flowcontrol_v1_LimitedPriorityLevelConfiguration, 2, POINTER, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 1, 0, END)};
 
 static const schema flowcontrol_v1_PriorityLevelConfigurationCondition = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationCondition", FIELDS(
-    {"lastTransitionTime", &meta_v1_Time, 3, OMIT_EMPTY},
-    {"message", &string, 5, OMIT_EMPTY},
-    {"reason", &string, 4, OMIT_EMPTY},
-    {"status", &string, 2, OMIT_EMPTY},
-    {"type", &string, 1, OMIT_EMPTY},
+    {"lastTransitionTime", 0x6c61737454726112, &meta_v1_Time, 3, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 5, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 4, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 2, OMIT_EMPTY},
+    {"type", 0x7479706500000004, &string, 1, OMIT_EMPTY},
 ), WIRE(4, 3, 0, 2, 1, END)};
 
 static const schema flowcontrol_v1_PriorityLevelConfigurationStatus = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationStatus", FIELDS(
-    {"conditions", KEYED_LIST(&flowcontrol_v1_PriorityLevelConfigurationCondition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&flowcontrol_v1_PriorityLevelConfigurationCondition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
 ), WIRE(0, END)};
 
 static const schema flowcontrol_v1_PriorityLevelConfiguration = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PriorityLevelConfiguration", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &flowcontrol_v1_PriorityLevelConfigurationSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &flowcontrol_v1_PriorityLevelConfigurationStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &flowcontrol_v1_PriorityLevelConfigurationSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &flowcontrol_v1_PriorityLevelConfigurationStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema flowcontrol_v1_PriorityLevelConfigurationList = {SCHEMA_STRUCT, "io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&flowcontrol_v1_PriorityLevelConfiguration), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&flowcontrol_v1_PriorityLevelConfiguration), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema meta_v1_GroupVersionForDiscovery = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.GroupVersionForDiscovery", FIELDS(
-    {"groupVersion", &string, 1},
-    {"version", &string, 2},
+    {"groupVersion", 0x67726f757056650c, &string, 1},
+    {"version", 0x76657273696f6e07, &string, 2},
 ), WIRE(0, 1, END)};
 
 static const schema meta_v1_ServerAddressByClientCIDR = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.ServerAddressByClientCIDR", FIELDS(
-    {"clientCIDR", &string, 1},
-    {"serverAddress", &string, 2},
+    {"clientCIDR", 0x636c69656e74430a, &string, 1},
+    {"serverAddress", 0x736572766572410d, &string, 2},
 ), WIRE(0, 1, END)};
 
 static const schema meta_v1_APIGroup = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.APIGroup", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"name", &string, 1},
-    {"preferredVersion", &meta_v1_GroupVersionForDiscovery, 3, OMIT_EMPTY},
-    {"serverAddressByClientCIDRs", LIST(&meta_v1_ServerAddressByClientCIDR), 4, OMIT_EMPTY},
-    {"versions", LIST(&meta_v1_GroupVersionForDiscovery), 2},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1},
+    {"preferredVersion", 0x7072656665727210, &meta_v1_GroupVersionForDiscovery, 3, OMIT_EMPTY},
+    {"serverAddressByClientCIDRs", 0x736572766572411a, LIST(&meta_v1_ServerAddressByClientCIDR), 4, OMIT_EMPTY},
+    {"versions", 0x76657273696f6e08, LIST(&meta_v1_GroupVersionForDiscovery), 2},
 ), WIRE(2, 5, 3, 4, END)};
 
 static const schema meta_v1_APIGroupList = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.APIGroupList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"groups", LIST(&meta_v1_APIGroup), 1},
-    {"kind", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"groups", 0x67726f7570730006, LIST(&meta_v1_APIGroup), 1},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
 ), WIRE(1, END)};
 
 static const schema meta_v1_APIResource = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.APIResource", FIELDS(
-    {"categories", LIST(&string), 7, OMIT_EMPTY},
-    {"group", &string, 8, OMIT_EMPTY},
-    {"kind", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"namespaced", &boolean, 2, REQUIRED, DEFAULT("false")},
-    {"shortNames", LIST(&string), 5, OMIT_EMPTY},
-    {"singularName", &string, 6, REQUIRED, DEFAULT("\"\"")},
-    {"storageVersionHash", &string, 10, OMIT_EMPTY},
-    {"verbs", WRAPPED_LIST(&string), 4, REQUIRED},
-    {"version", &string, 9, OMIT_EMPTY},
+    {"categories", 0x63617465676f720a, LIST(&string), 7, OMIT_EMPTY},
+    {"group", 0x67726f7570000005, &string, 8, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"namespaced", 0x6e616d657370610a, &boolean, 2, REQUIRED, DEFAULT("false")},
+    {"shortNames", 0x73686f72744e610a, LIST(&string), 5, OMIT_EMPTY},
+    {"singularName", 0x73696e67756c610c, &string, 6, REQUIRED, DEFAULT("\"\"")},
+    {"storageVersionHash", 0x73746f7261676512, &string, 10, OMIT_EMPTY},
+    {"verbs", 0x7665726273000005, WRAPPED_LIST(&string), 4, REQUIRED},
+    {"version", 0x76657273696f6e07, &string, 9, OMIT_EMPTY},
 ), WIRE(3, 4, 2, 8, 5, 6, 0, 1, 9, 7, END)};
 
 static const schema meta_v1_APIResourceList = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.APIResourceList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"groupVersion", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"resources", LIST(&meta_v1_APIResource), 2, REQUIRED},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"groupVersion", 0x67726f757056650c, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, LIST(&meta_v1_APIResource), 2, REQUIRED},
 ), WIRE(1, 3, END)};
 
 static const schema meta_v1_APIVersions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.APIVersions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"serverAddressByClientCIDRs", LIST(&meta_v1_ServerAddressByClientCIDR), 2},
-    {"versions", LIST(&string), 1},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"serverAddressByClientCIDRs", 0x736572766572411a, LIST(&meta_v1_ServerAddressByClientCIDR), 2},
+    {"versions", 0x76657273696f6e08, LIST(&string), 1},
 ), WIRE(3, 2, END)};
 
 static const schema meta_v1_CreateOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.CreateOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"dryRun", LIST(&string), 1, OMIT_EMPTY},
-    {"fieldManager", &string, 3, OMIT_EMPTY},
-    {"fieldValidation", &string, 4, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"dryRun", 0x64727952756e0006, LIST(&string), 1, OMIT_EMPTY},
+    {"fieldManager", 0x6669656c644d610c, &string, 3, OMIT_EMPTY},
+    {"fieldValidation", 0x6669656c6456610f, &string, 4, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 2, 3, END)};
 
 static const schema meta_v1_Preconditions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.Preconditions", FIELDS(
-    {"resourceVersion", &string, 2, POINTER, OMIT_EMPTY},
-    {"uid", &string, 1, POINTER, OMIT_EMPTY},
+    {"resourceVersion", 0x7265736f7572630f, &string, 2, POINTER, OMIT_EMPTY},
+    {"uid", 0x7569640000000003, &string, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema meta_v1_DeleteOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.DeleteOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"dryRun", LIST(&string), 5, OMIT_EMPTY},
-    {"gracePeriodSeconds", &int64, 1, POINTER, OMIT_EMPTY},
-    {"ignoreStoreReadErrorWithClusterBreakingPotential", &boolean, 6, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"orphanDependents", &boolean, 3, POINTER, OMIT_EMPTY},
-    {"preconditions", &meta_v1_Preconditions, 2, POINTER, OMIT_EMPTY},
-    {"propagationPolicy", &string, 4, POINTER, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"dryRun", 0x64727952756e0006, LIST(&string), 5, OMIT_EMPTY},
+    {"gracePeriodSeconds", 0x6772616365506512, &int64, 1, POINTER, OMIT_EMPTY},
+    {"ignoreStoreReadErrorWithClusterBreakingPotential", 0x69676e6f72655330, &boolean, 6, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"orphanDependents", 0x6f727068616e4410, &boolean, 3, POINTER, OMIT_EMPTY},
+    {"preconditions", 0x707265636f6e640d, &meta_v1_Preconditions, 2, POINTER, OMIT_EMPTY},
+    {"propagationPolicy", 0x70726f7061676111, &string, 4, POINTER, OMIT_EMPTY},
 ), WIRE(2, 6, 5, 7, 1, 3, END)};
 
 static const schema meta_v1_GetOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.GetOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"resourceVersion", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"resourceVersion", 0x7265736f7572630f, &string, 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema meta_v1_ListOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.ListOptions", FIELDS(
-    {"allowWatchBookmarks", &boolean, 9, OMIT_EMPTY},
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"continue", &string, 8, OMIT_EMPTY},
-    {"fieldSelector", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"labelSelector", &string, 1, OMIT_EMPTY},
-    {"limit", &int64, 7, OMIT_EMPTY},
-    {"resourceVersion", &string, 4, OMIT_EMPTY},
-    {"resourceVersionMatch", &string, 10, OMIT_EMPTY},
-    {"sendInitialEvents", &boolean, 11, POINTER, OMIT_EMPTY},
-    {"timeoutSeconds", &int64, 5, POINTER, OMIT_EMPTY},
-    {"watch", &boolean, 3, OMIT_EMPTY},
+    {"allowWatchBookmarks", 0x616c6c6f77576113, &boolean, 9, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"continue", 0x636f6e74696e7508, &string, 8, OMIT_EMPTY},
+    {"fieldSelector", 0x6669656c6453650d, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"labelSelector", 0x6c6162656c53650d, &string, 1, OMIT_EMPTY},
+    {"limit", 0x6c696d6974000005, &int64, 7, OMIT_EMPTY},
+    {"resourceVersion", 0x7265736f7572630f, &string, 4, OMIT_EMPTY},
+    {"resourceVersionMatch", 0x7265736f75726314, &string, 10, OMIT_EMPTY},
+    {"sendInitialEvents", 0x73656e64496e6911, &boolean, 11, POINTER, OMIT_EMPTY},
+    {"timeoutSeconds", 0x74696d656f75740e, &int64, 5, POINTER, OMIT_EMPTY},
+    {"watch", 0x7761746368000005, &boolean, 3, OMIT_EMPTY},
 ), WIRE(5, 3, 11, 7, 10, 6, 2, 0, 8, 9, END)};
 
 static const schema meta_v1_PartialObjectMetadata = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.PartialObjectMetadata", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY},
 ), WIRE(2, END)};
 
 static const schema meta_v1_PartialObjectMetadataList = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.PartialObjectMetadataList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&meta_v1_PartialObjectMetadata), 2},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&meta_v1_PartialObjectMetadata), 2},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY},
 ), WIRE(3, 1, END)};
 
 static const schema meta_v1_PatchOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.PatchOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"dryRun", LIST(&string), 1, OMIT_EMPTY},
-    {"fieldManager", &string, 3, OMIT_EMPTY},
-    {"fieldValidation", &string, 4, OMIT_EMPTY},
-    {"force", &boolean, 2, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"dryRun", 0x64727952756e0006, LIST(&string), 1, OMIT_EMPTY},
+    {"fieldManager", 0x6669656c644d610c, &string, 3, OMIT_EMPTY},
+    {"fieldValidation", 0x6669656c6456610f, &string, 4, OMIT_EMPTY},
+    {"force", 0x666f726365000005, &boolean, 2, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 4, 2, 3, END)};
 
 static const schema meta_v1_TableColumnDefinition = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.TableColumnDefinition", FIELDS(
-    {"description", &string, 0},
-    {"format", &string, 0},
-    {"name", &string, 0},
-    {"priority", &int32, 0},
-    {"type", &string, 0},
+    {"description", 0x646573637269700b, &string, 0},
+    {"format", 0x666f726d61740006, &string, 0},
+    {"name", 0x6e616d6500000004, &string, 0},
+    {"priority", 0x7072696f72697408, &int32, 0},
+    {"type", 0x7479706500000004, &string, 0},
 )};
 
 static const schema meta_v1_TableRowCondition = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.TableRowCondition", FIELDS(
-    {"message", &string, 0, OMIT_EMPTY},
-    {"reason", &string, 0, OMIT_EMPTY},
-    {"status", &string, 0},
-    {"type", &string, 0},
+    {"message", 0x6d65737361676507, &string, 0, OMIT_EMPTY},
+    {"reason", 0x726561736f6e0006, &string, 0, OMIT_EMPTY},
+    {"status", 0x7374617475730006, &string, 0},
+    {"type", 0x7479706500000004, &string, 0},
 )};
 
 static const schema meta_v1_TableRow = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.TableRow", FIELDS(
-    {"cells", LIST(&any), 0},
-    {"conditions", LIST(&meta_v1_TableRowCondition), 0, OMIT_EMPTY},
-    {"object", &pkg_runtime_RawExtension, 0, OMIT_EMPTY},
+    {"cells", 0x63656c6c73000005, LIST(&any), 0},
+    {"conditions", 0x636f6e646974690a, LIST(&meta_v1_TableRowCondition), 0, OMIT_EMPTY},
+    {"object", 0x6f626a6563740006, &pkg_runtime_RawExtension, 0, OMIT_EMPTY},
 )};
 
 static const schema meta_v1_Table = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.Table", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"columnDefinitions", LIST(&meta_v1_TableColumnDefinition), 0},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 0, OMIT_EMPTY},
-    {"rows", LIST(&meta_v1_TableRow), 0},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"columnDefinitions", 0x636f6c756d6e4411, LIST(&meta_v1_TableColumnDefinition), 0},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 0, OMIT_EMPTY},
+    {"rows", 0x726f777300000004, LIST(&meta_v1_TableRow), 0},
 )};
 
 static const schema meta_v1_TableOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.TableOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"includeObject", &string, 1, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"includeObject", 0x696e636c7564650d, &string, 1, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
 ), WIRE(1, END)};
 
 static const schema meta_v1_UpdateOptions = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.UpdateOptions", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"dryRun", LIST(&string), 1, OMIT_EMPTY},
-    {"fieldManager", &string, 2, OMIT_EMPTY},
-    {"fieldValidation", &string, 3, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"dryRun", 0x64727952756e0006, LIST(&string), 1, OMIT_EMPTY},
+    {"fieldManager", 0x6669656c644d610c, &string, 2, OMIT_EMPTY},
+    {"fieldValidation", 0x6669656c6456610f, &string, 3, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
 ), WIRE(1, 2, 3, END)};
 
 static const schema meta_v1_WatchEvent = {SCHEMA_STRUCT, "io.k8s.apimachinery.pkg.apis.meta.v1.WatchEvent", FIELDS(
-    {"object", &pkg_runtime_RawExtension, 2, REQUIRED},
-    {"type", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"object", 0x6f626a6563740006, &pkg_runtime_RawExtension, 2, REQUIRED},
+    {"type", 0x7479706500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema networking_v1_ServiceBackendPort = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.ServiceBackendPort", FIELDS(
-    {"name", &string, 1, OMIT_EMPTY},
-    {"number", &int32, 2, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, OMIT_EMPTY},
+    {"number", 0x6e756d6265720006, &int32, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END), ATOMIC};
 
 static const schema networking_v1_IngressServiceBackend = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressServiceBackend", FIELDS(
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"port", &networking_v1_ServiceBackendPort, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"port", 0x706f727400000004, &networking_v1_ServiceBackendPort, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema networking_v1_IngressBackend = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressBackend", FIELDS(
-    {"resource", &core_v1_TypedLocalObjectReference, 3, POINTER, OMIT_EMPTY},
-    {"service", &networking_v1_IngressServiceBackend, 4, POINTER, OMIT_EMPTY},
+    {"resource", 0x7265736f75726308, &core_v1_TypedLocalObjectReference, 3, POINTER, OMIT_EMPTY},
+    {"service", 0x7365727669636507, &networking_v1_IngressServiceBackend, 4, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema networking_v1_HTTPIngressPath = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.HTTPIngressPath", FIELDS(
-    {"backend", &networking_v1_IngressBackend, 2, REQUIRED, DEFAULT("{}")},
-    {"path", &string, 1, OMIT_EMPTY},
-    {"pathType", ENUM("Exact", "ImplementationSpecific", "Prefix"), 3, POINTER, REQUIRED},
+    {"backend", 0x6261636b656e6407, &networking_v1_IngressBackend, 2, REQUIRED, DEFAULT("{}")},
+    {"path", 0x7061746800000004, &string, 1, OMIT_EMPTY},
+    {"pathType", 0x7061746854797008, ENUM("Exact", "ImplementationSpecific", "Prefix"), 3, POINTER, REQUIRED},
 ), WIRE(1, 0, 2, END)};
 
 static const schema networking_v1_HTTPIngressRuleValue = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.HTTPIngressRuleValue", FIELDS(
-    {"paths", LIST(&networking_v1_HTTPIngressPath), 1, REQUIRED},
+    {"paths", 0x7061746873000005, LIST(&networking_v1_HTTPIngressPath), 1, REQUIRED},
 ), WIRE(0, END)};
 
 static const schema networking_v1_ParentReference = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.ParentReference", FIELDS(
-    {"group", &string, 1, OMIT_EMPTY},
-    {"name", &string, 4, OMIT_EMPTY, REQUIRED},
-    {"namespace", &string, 3, OMIT_EMPTY},
-    {"resource", &string, 2, OMIT_EMPTY, REQUIRED},
+    {"group", 0x67726f7570000005, &string, 1, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 4, OMIT_EMPTY, REQUIRED},
+    {"namespace", 0x6e616d6573706109, &string, 3, OMIT_EMPTY},
+    {"resource", 0x7265736f75726308, &string, 2, OMIT_EMPTY, REQUIRED},
 ), WIRE(0, 3, 2, 1, END)};
 
 static const schema networking_v1_IPAddressSpec = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IPAddressSpec", FIELDS(
-    {"parentRef", &networking_v1_ParentReference, 1, POINTER, OMIT_EMPTY, REQUIRED},
+    {"parentRef", 0x706172656e745209, &networking_v1_ParentReference, 1, POINTER, OMIT_EMPTY, REQUIRED},
 ), WIRE(0, END)};
 
 static const schema networking_v1_IPAddress = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IPAddress", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &networking_v1_IPAddressSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &networking_v1_IPAddressSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema networking_v1_IPAddressList = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IPAddressList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&networking_v1_IPAddress), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&networking_v1_IPAddress), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema networking_v1_IPBlock = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IPBlock", FIELDS(
-    {"cidr", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"except", LIST(&string), 2, OMIT_EMPTY},
+    {"cidr", 0x6369647200000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"except", 0x6578636570740006, LIST(&string), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema networking_v1_IngressRule = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressRule", FIELDS(
-    {"host", &string, 1, OMIT_EMPTY},
-    {"http", &networking_v1_HTTPIngressRuleValue, 1, POINTER, OMIT_EMPTY},
+    {"host", 0x686f737400000004, &string, 1, OMIT_EMPTY},
+    {"http", 0x6874747000000004, &networking_v1_HTTPIngressRuleValue, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, NEST(2), 1, END, END)};
 
 static const schema networking_v1_IngressTLS = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressTLS", FIELDS(
-    {"hosts", LIST(&string), 1, OMIT_EMPTY},
-    {"secretName", &string, 2, OMIT_EMPTY},
+    {"hosts", 0x686f737473000005, LIST(&string), 1, OMIT_EMPTY},
+    {"secretName", 0x7365637265744e0a, &string, 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema networking_v1_IngressSpec = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressSpec", FIELDS(
-    {"defaultBackend", &networking_v1_IngressBackend, 1, POINTER, OMIT_EMPTY},
-    {"ingressClassName", &string, 4, POINTER, OMIT_EMPTY},
-    {"rules", LIST(&networking_v1_IngressRule), 3, OMIT_EMPTY},
-    {"tls", LIST(&networking_v1_IngressTLS), 2, OMIT_EMPTY},
+    {"defaultBackend", 0x64656661756c740e, &networking_v1_IngressBackend, 1, POINTER, OMIT_EMPTY},
+    {"ingressClassName", 0x696e677265737310, &string, 4, POINTER, OMIT_EMPTY},
+    {"rules", 0x72756c6573000005, LIST(&networking_v1_IngressRule), 3, OMIT_EMPTY},
+    {"tls", 0x746c730000000003, LIST(&networking_v1_IngressTLS), 2, OMIT_EMPTY},
 ), WIRE(0, 3, 2, 1, END)};
 
 static const schema networking_v1_IngressPortStatus = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressPortStatus", FIELDS(
-    {"error", &string, 3, POINTER, OMIT_EMPTY},
-    {"port", &int32, 1, REQUIRED, DEFAULT("0")},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 2, REQUIRED, DEFAULT("\"\"")},
+    {"error", 0x6572726f72000005, &string, 3, POINTER, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &int32, 1, REQUIRED, DEFAULT("0")},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 2, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 2, 0, END)};
 
 static const schema networking_v1_IngressLoadBalancerIngress = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressLoadBalancerIngress", FIELDS(
-    {"hostname", &string, 2, OMIT_EMPTY},
-    {"ip", &string, 1, OMIT_EMPTY},
-    {"ports", LIST(&networking_v1_IngressPortStatus), 4, OMIT_EMPTY},
+    {"hostname", 0x686f73746e616d08, &string, 2, OMIT_EMPTY},
+    {"ip", 0x6970000000000002, &string, 1, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, LIST(&networking_v1_IngressPortStatus), 4, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema networking_v1_IngressLoadBalancerStatus = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressLoadBalancerStatus", FIELDS(
-    {"ingress", LIST(&networking_v1_IngressLoadBalancerIngress), 1, OMIT_EMPTY},
+    {"ingress", 0x696e677265737307, LIST(&networking_v1_IngressLoadBalancerIngress), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema networking_v1_IngressStatus = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressStatus", FIELDS(
-    {"loadBalancer", &networking_v1_IngressLoadBalancerStatus, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"loadBalancer", 0x6c6f616442616c0c, &networking_v1_IngressLoadBalancerStatus, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(0, END)};
 
 static const schema networking_v1_Ingress = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.Ingress", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &networking_v1_IngressSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &networking_v1_IngressStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &networking_v1_IngressSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &networking_v1_IngressStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema networking_v1_IngressClassParametersReference = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressClassParametersReference", FIELDS(
-    {"apiGroup", &string, 1, POINTER, OMIT_EMPTY},
-    {"kind", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 5, POINTER, OMIT_EMPTY},
-    {"scope", &string, 4, POINTER},
+    {"apiGroup", 0x61706947726f7508, &string, 1, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 5, POINTER, OMIT_EMPTY},
+    {"scope", 0x73636f7065000005, &string, 4, POINTER},
 ), WIRE(0, 1, 2, 4, 3, END)};
 
 static const schema networking_v1_IngressClassSpec = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressClassSpec", FIELDS(
-    {"controller", &string, 1, OMIT_EMPTY},
-    {"parameters", &networking_v1_IngressClassParametersReference, 2, POINTER, OMIT_EMPTY},
+    {"controller", 0x636f6e74726f6c0a, &string, 1, OMIT_EMPTY},
+    {"parameters", 0x706172616d65740a, &networking_v1_IngressClassParametersReference, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema networking_v1_IngressClass = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressClass", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &networking_v1_IngressClassSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &networking_v1_IngressClassSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema networking_v1_IngressClassList = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressClassList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&networking_v1_IngressClass), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&networking_v1_IngressClass), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema networking_v1_IngressList = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.IngressList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&networking_v1_Ingress), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&networking_v1_Ingress), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema networking_v1_NetworkPolicyPort = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicyPort", FIELDS(
-    {"endPort", &int32, 3, POINTER, OMIT_EMPTY},
-    {"port", &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
-    {"protocol", ENUM("SCTP", "TCP", "UDP"), 1, POINTER, OMIT_EMPTY},
+    {"endPort", 0x656e64506f727407, &int32, 3, POINTER, OMIT_EMPTY},
+    {"port", 0x706f727400000004, &util_intstr_IntOrString, 2, POINTER, OMIT_EMPTY},
+    {"protocol", 0x70726f746f636f08, ENUM("SCTP", "TCP", "UDP"), 1, POINTER, OMIT_EMPTY},
 ), WIRE(2, 1, 0, END)};
 
 static const schema networking_v1_NetworkPolicyPeer = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicyPeer", FIELDS(
-    {"ipBlock", &networking_v1_IPBlock, 3, POINTER, OMIT_EMPTY},
-    {"namespaceSelector", &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
-    {"podSelector", &meta_v1_LabelSelector, 1, POINTER, OMIT_EMPTY},
+    {"ipBlock", 0x6970426c6f636b07, &networking_v1_IPBlock, 3, POINTER, OMIT_EMPTY},
+    {"namespaceSelector", 0x6e616d6573706111, &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
+    {"podSelector", 0x706f6453656c650b, &meta_v1_LabelSelector, 1, POINTER, OMIT_EMPTY},
 ), WIRE(2, 1, 0, END)};
 
 static const schema networking_v1_NetworkPolicyEgressRule = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicyEgressRule", FIELDS(
-    {"ports", LIST(&networking_v1_NetworkPolicyPort), 1, OMIT_EMPTY},
-    {"to", LIST(&networking_v1_NetworkPolicyPeer), 2, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, LIST(&networking_v1_NetworkPolicyPort), 1, OMIT_EMPTY},
+    {"to", 0x746f000000000002, LIST(&networking_v1_NetworkPolicyPeer), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema networking_v1_NetworkPolicyIngressRule = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicyIngressRule", FIELDS(
-    {"from", LIST(&networking_v1_NetworkPolicyPeer), 2, OMIT_EMPTY},
-    {"ports", LIST(&networking_v1_NetworkPolicyPort), 1, OMIT_EMPTY},
+    {"from", 0x66726f6d00000004, LIST(&networking_v1_NetworkPolicyPeer), 2, OMIT_EMPTY},
+    {"ports", 0x706f727473000005, LIST(&networking_v1_NetworkPolicyPort), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema networking_v1_NetworkPolicySpec = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicySpec", FIELDS(
-    {"egress", LIST(&networking_v1_NetworkPolicyEgressRule), 3, OMIT_EMPTY},
-    {"ingress", LIST(&networking_v1_NetworkPolicyIngressRule), 2, OMIT_EMPTY},
-    {"podSelector", &meta_v1_LabelSelector, 1, DEFAULT("{}")},
-    {"policyTypes", LIST(ENUM("Egress", "Ingress")), 4, OMIT_EMPTY},
+    {"egress", 0x6567726573730006, LIST(&networking_v1_NetworkPolicyEgressRule), 3, OMIT_EMPTY},
+    {"ingress", 0x696e677265737307, LIST(&networking_v1_NetworkPolicyIngressRule), 2, OMIT_EMPTY},
+    {"podSelector", 0x706f6453656c650b, &meta_v1_LabelSelector, 1, DEFAULT("{}")},
+    {"policyTypes", 0x706f6c696379540b, LIST(ENUM("Egress", "Ingress")), 4, OMIT_EMPTY},
 ), WIRE(2, 1, 0, 3, END)};
 
 static const schema networking_v1_NetworkPolicy = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicy", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &networking_v1_NetworkPolicySpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &networking_v1_NetworkPolicySpec, 2, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema networking_v1_NetworkPolicyList = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.NetworkPolicyList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&networking_v1_NetworkPolicy), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&networking_v1_NetworkPolicy), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema networking_v1_ServiceCIDRSpec = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.ServiceCIDRSpec", FIELDS(
-    {"cidrs", LIST(&string), 1, OMIT_EMPTY},
+    {"cidrs", 0x6369647273000005, LIST(&string), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema networking_v1_ServiceCIDRStatus = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.ServiceCIDRStatus", FIELDS(
-    {"conditions", KEYED_LIST(&meta_v1_Condition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&meta_v1_Condition, "type"), 1, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
 ), WIRE(0, END)};
 
 static const schema networking_v1_ServiceCIDR = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.ServiceCIDR", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &networking_v1_ServiceCIDRSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &networking_v1_ServiceCIDRStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &networking_v1_ServiceCIDRSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &networking_v1_ServiceCIDRStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema networking_v1_ServiceCIDRList = {SCHEMA_STRUCT, "io.k8s.api.networking.v1.ServiceCIDRList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&networking_v1_ServiceCIDR), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&networking_v1_ServiceCIDR), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema node_v1_Overhead = {SCHEMA_STRUCT, "io.k8s.api.node.v1.Overhead", FIELDS(
-    {"podFixed", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"podFixed", 0x706f644669786508, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema node_v1_Scheduling = {SCHEMA_STRUCT, "io.k8s.api.node.v1.Scheduling", FIELDS(
-    {"nodeSelector", ATOMIC_MAP(&string), 1, OMIT_EMPTY, ATOMIC},
-    {"tolerations", LIST(&core_v1_Toleration), 2, OMIT_EMPTY},
+    {"nodeSelector", 0x6e6f646553656c0c, ATOMIC_MAP(&string), 1, OMIT_EMPTY, ATOMIC},
+    {"tolerations", 0x746f6c657261740b, LIST(&core_v1_Toleration), 2, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema node_v1_RuntimeClass = {SCHEMA_STRUCT, "io.k8s.api.node.v1.RuntimeClass", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"handler", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"overhead", &node_v1_Overhead, 3, POINTER, OMIT_EMPTY},
-    {"scheduling", &node_v1_Scheduling, 4, POINTER, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"handler", 0x68616e646c657207, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"overhead", 0x6f76657268656108, &node_v1_Overhead, 3, POINTER, OMIT_EMPTY},
+    {"scheduling", 0x7363686564756c0a, &node_v1_Scheduling, 4, POINTER, OMIT_EMPTY},
 ), WIRE(3, 1, 4, 5, END)};
 
 static const schema node_v1_RuntimeClassList = {SCHEMA_STRUCT, "io.k8s.api.node.v1.RuntimeClassList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&node_v1_RuntimeClass), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&node_v1_RuntimeClass), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema policy_v1_Eviction = {SCHEMA_STRUCT, "io.k8s.api.policy.v1.Eviction", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"deleteOptions", &meta_v1_DeleteOptions, 2, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"deleteOptions", 0x64656c6574654f0d, &meta_v1_DeleteOptions, 2, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema policy_v1_PodDisruptionBudgetSpec = {SCHEMA_STRUCT, "io.k8s.api.policy.v1.PodDisruptionBudgetSpec", FIELDS(
-    {"maxUnavailable", &util_intstr_IntOrString, 3, POINTER, OMIT_EMPTY},
-    {"minAvailable", &util_intstr_IntOrString, 1, POINTER, OMIT_EMPTY},
-    {"selector", &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY, REPLACE},
-    {"unhealthyPodEvictionPolicy", ENUM("AlwaysAllow", "IfHealthyBudget"), 4, POINTER, OMIT_EMPTY},
+    {"maxUnavailable", 0x6d6178556e61760e, &util_intstr_IntOrString, 3, POINTER, OMIT_EMPTY},
+    {"minAvailable", 0x6d696e417661690c, &util_intstr_IntOrString, 1, POINTER, OMIT_EMPTY},
+    {"selector", 0x73656c6563746f08, &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY, REPLACE},
+    {"unhealthyPodEvictionPolicy", 0x756e6865616c741a, ENUM("AlwaysAllow", "IfHealthyBudget"), 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 2, 0, 3, END)};
 
 static const schema policy_v1_PodDisruptionBudgetStatus = {SCHEMA_STRUCT, "io.k8s.api.policy.v1.PodDisruptionBudgetStatus", FIELDS(
-    {"conditions", KEYED_LIST(&meta_v1_Condition, "type"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
-    {"currentHealthy", &int32, 4, REQUIRED, DEFAULT("0")},
-    {"desiredHealthy", &int32, 5, REQUIRED, DEFAULT("0")},
-    {"disruptedPods", MAP(&meta_v1_Time), 2, OMIT_EMPTY},
-    {"disruptionsAllowed", &int32, 3, REQUIRED, DEFAULT("0")},
-    {"expectedPods", &int32, 6, REQUIRED, DEFAULT("0")},
-    {"observedGeneration", &int64, 1, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&meta_v1_Condition, "type"), 7, OMIT_EMPTY, MERGE, MERGE_KEY("type")},
+    {"currentHealthy", 0x63757272656e740e, &int32, 4, REQUIRED, DEFAULT("0")},
+    {"desiredHealthy", 0x646573697265640e, &int32, 5, REQUIRED, DEFAULT("0")},
+    {"disruptedPods", 0x646973727570740d, MAP(&meta_v1_Time), 2, OMIT_EMPTY},
+    {"disruptionsAllowed", 0x6469737275707412, &int32, 3, REQUIRED, DEFAULT("0")},
+    {"expectedPods", 0x657870656374650c, &int32, 6, REQUIRED, DEFAULT("0")},
+    {"observedGeneration", 0x6f62736572766512, &int64, 1, OMIT_EMPTY},
 ), WIRE(6, 3, 4, 1, 2, 5, 0, END)};
 
 static const schema policy_v1_PodDisruptionBudget = {SCHEMA_STRUCT, "io.k8s.api.policy.v1.PodDisruptionBudget", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &policy_v1_PodDisruptionBudgetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
-    {"status", &policy_v1_PodDisruptionBudgetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &policy_v1_PodDisruptionBudgetSpec, 2, OMIT_EMPTY, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &policy_v1_PodDisruptionBudgetStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema policy_v1_PodDisruptionBudgetList = {SCHEMA_STRUCT, "io.k8s.api.policy.v1.PodDisruptionBudgetList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&policy_v1_PodDisruptionBudget), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&policy_v1_PodDisruptionBudget), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema rbac_v1_AggregationRule = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.AggregationRule", FIELDS(
-    {"clusterRoleSelectors", LIST(&meta_v1_LabelSelector), 1, OMIT_EMPTY},
+    {"clusterRoleSelectors", 0x636c757374657214, LIST(&meta_v1_LabelSelector), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema rbac_v1_PolicyRule = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.PolicyRule", FIELDS(
-    {"apiGroups", LIST(&string), 2, OMIT_EMPTY},
-    {"nonResourceURLs", LIST(&string), 5, OMIT_EMPTY},
-    {"resourceNames", LIST(&string), 4, OMIT_EMPTY},
-    {"resources", LIST(&string), 3, OMIT_EMPTY},
-    {"verbs", LIST(&string), 1, REQUIRED},
+    {"apiGroups", 0x61706947726f7509, LIST(&string), 2, OMIT_EMPTY},
+    {"nonResourceURLs", 0x6e6f6e5265736f0f, LIST(&string), 5, OMIT_EMPTY},
+    {"resourceNames", 0x7265736f7572630d, LIST(&string), 4, OMIT_EMPTY},
+    {"resources", 0x7265736f75726309, LIST(&string), 3, OMIT_EMPTY},
+    {"verbs", 0x7665726273000005, LIST(&string), 1, REQUIRED},
 ), WIRE(4, 0, 3, 2, 1, END)};
 
 static const schema rbac_v1_ClusterRole = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.ClusterRole", FIELDS(
-    {"aggregationRule", &rbac_v1_AggregationRule, 3, POINTER, OMIT_EMPTY},
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"rules", LIST(&rbac_v1_PolicyRule), 2},
+    {"aggregationRule", 0x616767726567610f, &rbac_v1_AggregationRule, 3, POINTER, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"rules", 0x72756c6573000005, LIST(&rbac_v1_PolicyRule), 2},
 ), WIRE(3, 4, 0, END)};
 
 static const schema rbac_v1_RoleRef = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.RoleRef", FIELDS(
-    {"apiGroup", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"kind", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"apiGroup", 0x61706947726f7508, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"kind", 0x6b696e6400000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 1, 2, END), ATOMIC};
 
 static const schema rbac_v1_Subject = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.Subject", FIELDS(
-    {"apiGroup", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"namespace", &string, 4, OMIT_EMPTY},
+    {"apiGroup", 0x61706947726f7508, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"namespace", 0x6e616d6573706109, &string, 4, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END), ATOMIC};
 
 static const schema rbac_v1_ClusterRoleBinding = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.ClusterRoleBinding", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"roleRef", &rbac_v1_RoleRef, 3, REQUIRED, DEFAULT("{}")},
-    {"subjects", LIST(&rbac_v1_Subject), 2, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"roleRef", 0x726f6c6552656607, &rbac_v1_RoleRef, 3, REQUIRED, DEFAULT("{}")},
+    {"subjects", 0x7375626a65637408, LIST(&rbac_v1_Subject), 2, OMIT_EMPTY},
 ), WIRE(2, 4, 3, END)};
 
 static const schema rbac_v1_ClusterRoleBindingList = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.ClusterRoleBindingList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&rbac_v1_ClusterRoleBinding), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&rbac_v1_ClusterRoleBinding), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema rbac_v1_ClusterRoleList = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.ClusterRoleList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&rbac_v1_ClusterRole), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&rbac_v1_ClusterRole), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema rbac_v1_Role = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.Role", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"rules", LIST(&rbac_v1_PolicyRule), 2},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"rules", 0x72756c6573000005, LIST(&rbac_v1_PolicyRule), 2},
 ), WIRE(2, 3, END)};
 
 static const schema rbac_v1_RoleBinding = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.RoleBinding", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"roleRef", &rbac_v1_RoleRef, 3, REQUIRED, DEFAULT("{}")},
-    {"subjects", LIST(&rbac_v1_Subject), 2, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"roleRef", 0x726f6c6552656607, &rbac_v1_RoleRef, 3, REQUIRED, DEFAULT("{}")},
+    {"subjects", 0x7375626a65637408, LIST(&rbac_v1_Subject), 2, OMIT_EMPTY},
 ), WIRE(2, 4, 3, END)};
 
 static const schema rbac_v1_RoleBindingList = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.RoleBindingList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&rbac_v1_RoleBinding), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&rbac_v1_RoleBinding), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema rbac_v1_RoleList = {SCHEMA_STRUCT, "io.k8s.api.rbac.v1.RoleList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&rbac_v1_Role), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&rbac_v1_Role), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema resource_v1_NetworkDeviceData = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.NetworkDeviceData", FIELDS(
-    {"hardwareAddress", &string, 3, OMIT_EMPTY},
-    {"interfaceName", &string, 1, OMIT_EMPTY},
-    {"ips", LIST(&string), 2, OMIT_EMPTY},
+    {"hardwareAddress", 0x686172647761720f, &string, 3, OMIT_EMPTY},
+    {"interfaceName", 0x696e74657266610d, &string, 1, OMIT_EMPTY},
+    {"ips", 0x6970730000000003, LIST(&string), 2, OMIT_EMPTY},
 ), WIRE(1, 2, 0, END)};
 
 static const schema resource_v1_AllocatedDeviceStatus = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.AllocatedDeviceStatus", FIELDS(
-    {"conditions", KEYED_LIST(&meta_v1_Condition, "type"), 4},
-    {"data", &pkg_runtime_RawExtension, 5, POINTER, OMIT_EMPTY},
-    {"device", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"networkData", &resource_v1_NetworkDeviceData, 6, POINTER, OMIT_EMPTY},
-    {"pool", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"shareID", &string, 7, POINTER, OMIT_EMPTY},
+    {"conditions", 0x636f6e646974690a, KEYED_LIST(&meta_v1_Condition, "type"), 4},
+    {"data", 0x6461746100000004, &pkg_runtime_RawExtension, 5, POINTER, OMIT_EMPTY},
+    {"device", 0x6465766963650006, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"networkData", 0x6e6574776f726b0b, &resource_v1_NetworkDeviceData, 6, POINTER, OMIT_EMPTY},
+    {"pool", 0x706f6f6c00000004, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"shareID", 0x7368617265494407, &string, 7, POINTER, OMIT_EMPTY},
 ), WIRE(3, 5, 2, 0, 1, 4, 6, END)};
 
 static const schema resource_v1_OpaqueDeviceConfiguration = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.OpaqueDeviceConfiguration", FIELDS(
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"parameters", &pkg_runtime_RawExtension, 2, REQUIRED},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"parameters", 0x706172616d65740a, &pkg_runtime_RawExtension, 2, REQUIRED},
 ), WIRE(0, 1, END)};
 
 static const schema resource_v1_DeviceAllocationConfiguration = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceAllocationConfiguration", FIELDS(
-    {"opaque", &resource_v1_OpaqueDeviceConfiguration, 1, POINTER, OMIT_EMPTY},
-    {"requests", LIST(&string), 2, OMIT_EMPTY},
-    {"source", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"opaque", 0x6f70617175650006, &resource_v1_OpaqueDeviceConfiguration, 1, POINTER, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, LIST(&string), 2, OMIT_EMPTY},
+    {"source", 0x736f757263650006, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 1, NEST(3), 0, END, END)};
 
 static const schema resource_v1_DeviceToleration = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceToleration", FIELDS(
-    {"effect", ENUM("NoExecute", "NoSchedule"), 4, OMIT_EMPTY},
-    {"key", &string, 1, OMIT_EMPTY},
-    {"operator", ENUM("Equal", "Exists"), 2, OMIT_EMPTY, DEFAULT("\"Equal\"")},
-    {"tolerationSeconds", &int64, 5, POINTER, OMIT_EMPTY},
-    {"value", &string, 3, OMIT_EMPTY},
+    {"effect", 0x6566666563740006, ENUM("NoExecute", "NoSchedule"), 4, OMIT_EMPTY},
+    {"key", 0x6b65790000000003, &string, 1, OMIT_EMPTY},
+    {"operator", 0x6f70657261746f08, ENUM("Equal", "Exists"), 2, OMIT_EMPTY, DEFAULT("\"Equal\"")},
+    {"tolerationSeconds", 0x746f6c6572617411, &int64, 5, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &string, 3, OMIT_EMPTY},
 ), WIRE(1, 2, 4, 0, 3, END)};
 
 static const schema resource_v1_DeviceRequestAllocationResult = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceRequestAllocationResult", FIELDS(
-    {"adminAccess", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"bindingConditions", LIST(&string), 7, OMIT_EMPTY},
-    {"bindingFailureConditions", LIST(&string), 8, OMIT_EMPTY},
-    {"consumedCapacity", MAP(&api_resource_Quantity), 10, OMIT_EMPTY},
-    {"device", &string, 4, REQUIRED, DEFAULT("\"\"")},
-    {"driver", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"pool", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"request", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"shareID", &string, 9, POINTER, OMIT_EMPTY},
-    {"tolerations", LIST(&resource_v1_DeviceToleration), 6, OMIT_EMPTY},
+    {"adminAccess", 0x61646d696e41630b, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"bindingConditions", 0x62696e64696e6711, LIST(&string), 7, OMIT_EMPTY},
+    {"bindingFailureConditions", 0x62696e64696e6718, LIST(&string), 8, OMIT_EMPTY},
+    {"consumedCapacity", 0x636f6e73756d6510, MAP(&api_resource_Quantity), 10, OMIT_EMPTY},
+    {"device", 0x6465766963650006, &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"driver", 0x6472697665720006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"pool", 0x706f6f6c00000004, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"request", 0x7265717565737407, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"shareID", 0x7368617265494407, &string, 9, POINTER, OMIT_EMPTY},
+    {"tolerations", 0x746f6c657261740b, LIST(&resource_v1_DeviceToleration), 6, OMIT_EMPTY},
 ), WIRE(7, 5, 6, 4, 0, 9, 1, 2, 8, 3, END)};
 
 static const schema resource_v1_DeviceAllocationResult = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceAllocationResult", FIELDS(
-    {"config", LIST(&resource_v1_DeviceAllocationConfiguration), 2, OMIT_EMPTY},
-    {"results", LIST(&resource_v1_DeviceRequestAllocationResult), 1, OMIT_EMPTY},
+    {"config", 0x636f6e6669670006, LIST(&resource_v1_DeviceAllocationConfiguration), 2, OMIT_EMPTY},
+    {"results", 0x726573756c747307, LIST(&resource_v1_DeviceRequestAllocationResult), 1, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema resource_v1_AllocationResult = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.AllocationResult", FIELDS(
-    {"allocationTimestamp", &meta_v1_Time, 5, POINTER, OMIT_EMPTY},
-    {"devices", &resource_v1_DeviceAllocationResult, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"nodeSelector", &core_v1_NodeSelector, 3, POINTER, OMIT_EMPTY},
+    {"allocationTimestamp", 0x616c6c6f63617413, &meta_v1_Time, 5, POINTER, OMIT_EMPTY},
+    {"devices", 0x6465766963657307, &resource_v1_DeviceAllocationResult, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"nodeSelector", 0x6e6f646553656c0c, &core_v1_NodeSelector, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 2, 0, END)};
 
 static const schema resource_v1_CELDeviceSelector = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.CELDeviceSelector", FIELDS(
-    {"expression", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"expression", 0x657870726573730a, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, END)};
 
 static const schema resource_v1_CapacityRequestPolicyRange = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.CapacityRequestPolicyRange", FIELDS(
-    {"max", &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
-    {"min", &api_resource_Quantity, 1, POINTER, OMIT_EMPTY, REQUIRED},
-    {"step", &api_resource_Quantity, 3, POINTER, OMIT_EMPTY},
+    {"max", 0x6d61780000000003, &api_resource_Quantity, 2, POINTER, OMIT_EMPTY},
+    {"min", 0x6d696e0000000003, &api_resource_Quantity, 1, POINTER, OMIT_EMPTY, REQUIRED},
+    {"step", 0x7374657000000004, &api_resource_Quantity, 3, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, END)};
 
 static const schema resource_v1_CapacityRequestPolicy = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.CapacityRequestPolicy", FIELDS(
-    {"default", &api_resource_Quantity, 1, POINTER},
-    {"validRange", &resource_v1_CapacityRequestPolicyRange, 4, POINTER, OMIT_EMPTY},
-    {"validValues", LIST(&api_resource_Quantity), 3, OMIT_EMPTY},
+    {"default", 0x64656661756c7407, &api_resource_Quantity, 1, POINTER},
+    {"validRange", 0x76616c696452610a, &resource_v1_CapacityRequestPolicyRange, 4, POINTER, OMIT_EMPTY},
+    {"validValues", 0x76616c696456610b, LIST(&api_resource_Quantity), 3, OMIT_EMPTY},
 ), WIRE(0, 2, 1, END)};
 
 static const schema resource_v1_CapacityRequirements = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.CapacityRequirements", FIELDS(
-    {"requests", MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, MAP(&api_resource_Quantity), 1, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema resource_v1_Counter = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.Counter", FIELDS(
-    {"value", &api_resource_Quantity, 1, REQUIRED},
+    {"value", 0x76616c7565000005, &api_resource_Quantity, 1, REQUIRED},
 ), WIRE(0, END)};
 
 static const schema resource_v1_CounterSet = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.CounterSet", FIELDS(
-    {"counters", MAP(&resource_v1_Counter), 2, OMIT_EMPTY, REQUIRED},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"counters", 0x636f756e74657208, MAP(&resource_v1_Counter), 2, OMIT_EMPTY, REQUIRED},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(1, 0, END)};
 
 static const schema resource_v1_DeviceAttribute = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceAttribute", FIELDS(
-    {"bool", &boolean, 3, POINTER, OMIT_EMPTY},
-    {"int", &int64, 2, POINTER, OMIT_EMPTY},
-    {"string", &string, 4, POINTER, OMIT_EMPTY},
-    {"version", &string, 5, POINTER, OMIT_EMPTY},
+    {"bool", 0x626f6f6c00000004, &boolean, 3, POINTER, OMIT_EMPTY},
+    {"int", 0x696e740000000003, &int64, 2, POINTER, OMIT_EMPTY},
+    {"string", 0x737472696e670006, &string, 4, POINTER, OMIT_EMPTY},
+    {"version", 0x76657273696f6e07, &string, 5, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, 2, 3, END)};
 
 static const schema resource_v1_DeviceCapacity = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceCapacity", FIELDS(
-    {"requestPolicy", &resource_v1_CapacityRequestPolicy, 2, POINTER, OMIT_EMPTY},
-    {"value", &api_resource_Quantity, 1, REQUIRED},
+    {"requestPolicy", 0x726571756573740d, &resource_v1_CapacityRequestPolicy, 2, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &api_resource_Quantity, 1, REQUIRED},
 ), WIRE(1, 0, END)};
 
 static const schema resource_v1_DeviceCounterConsumption = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceCounterConsumption", FIELDS(
-    {"counterSet", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"counters", MAP(&resource_v1_Counter), 2, OMIT_EMPTY, REQUIRED},
+    {"counterSet", 0x636f756e7465720a, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"counters", 0x636f756e74657208, MAP(&resource_v1_Counter), 2, OMIT_EMPTY, REQUIRED},
 ), WIRE(0, 1, END)};
 
 static const schema resource_v1_DeviceTaint = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceTaint", FIELDS(
-    {"effect", ENUM("NoExecute", "NoSchedule"), 3, REQUIRED, DEFAULT("\"\"")},
-    {"key", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"timeAdded", &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
-    {"value", &string, 2, OMIT_EMPTY},
+    {"effect", 0x6566666563740006, ENUM("NoExecute", "NoSchedule"), 3, REQUIRED, DEFAULT("\"\"")},
+    {"key", 0x6b65790000000003, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"timeAdded", 0x74696d6541646409, &meta_v1_Time, 4, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &string, 2, OMIT_EMPTY},
 ), WIRE(1, 3, 0, 2, END)};
 
 static const schema resource_v1_Device = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.Device", FIELDS(
-    {"allNodes", &boolean, 7, POINTER, OMIT_EMPTY},
-    {"allowMultipleAllocations", &boolean, 12, POINTER, OMIT_EMPTY},
-    {"attributes", MAP(&resource_v1_DeviceAttribute), 2, OMIT_EMPTY},
-    {"bindingConditions", LIST(&string), 10, OMIT_EMPTY},
-    {"bindingFailureConditions", LIST(&string), 11, OMIT_EMPTY},
-    {"bindsToNode", &boolean, 9, POINTER, OMIT_EMPTY},
-    {"capacity", MAP(&resource_v1_DeviceCapacity), 3, OMIT_EMPTY},
-    {"consumesCounters", LIST(&resource_v1_DeviceCounterConsumption), 4, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"nodeName", &string, 5, POINTER, OMIT_EMPTY},
-    {"nodeSelector", &core_v1_NodeSelector, 6, POINTER, OMIT_EMPTY},
-    {"taints", LIST(&resource_v1_DeviceTaint), 8, OMIT_EMPTY},
+    {"allNodes", 0x616c6c4e6f646508, &boolean, 7, POINTER, OMIT_EMPTY},
+    {"allowMultipleAllocations", 0x616c6c6f774d7518, &boolean, 12, POINTER, OMIT_EMPTY},
+    {"attributes", 0x617474726962750a, MAP(&resource_v1_DeviceAttribute), 2, OMIT_EMPTY},
+    {"bindingConditions", 0x62696e64696e6711, LIST(&string), 10, OMIT_EMPTY},
+    {"bindingFailureConditions", 0x62696e64696e6718, LIST(&string), 11, OMIT_EMPTY},
+    {"bindsToNode", 0x62696e6473546f0b, &boolean, 9, POINTER, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, MAP(&resource_v1_DeviceCapacity), 3, OMIT_EMPTY},
+    {"consumesCounters", 0x636f6e73756d6510, LIST(&resource_v1_DeviceCounterConsumption), 4, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"nodeName", 0x6e6f64654e616d08, &string, 5, POINTER, OMIT_EMPTY},
+    {"nodeSelector", 0x6e6f646553656c0c, &core_v1_NodeSelector, 6, POINTER, OMIT_EMPTY},
+    {"taints", 0x7461696e74730006, LIST(&resource_v1_DeviceTaint), 8, OMIT_EMPTY},
 ), WIRE(8, 2, 6, 7, 9, 10, 0, 11, 5, 3, 4, 1, END)};
 
 static const schema resource_v1_DeviceClaimConfiguration = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceClaimConfiguration", FIELDS(
-    {"opaque", &resource_v1_OpaqueDeviceConfiguration, 1, POINTER, OMIT_EMPTY},
-    {"requests", LIST(&string), 1, OMIT_EMPTY},
+    {"opaque", 0x6f70617175650006, &resource_v1_OpaqueDeviceConfiguration, 1, POINTER, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, LIST(&string), 1, OMIT_EMPTY},
 ), WIRE(1, NEST(2), 0, END, END)};
 
 static const schema resource_v1_DeviceConstraint = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceConstraint", FIELDS(
-    {"distinctAttribute", &string, 3, POINTER, OMIT_EMPTY},
-    {"matchAttribute", &string, 2, POINTER, OMIT_EMPTY},
-    {"requests", LIST(&string), 1, OMIT_EMPTY},
+    {"distinctAttribute", 0x64697374696e6311, &string, 3, POINTER, OMIT_EMPTY},
+    {"matchAttribute", 0x6d6174636841740e, &string, 2, POINTER, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, LIST(&string), 1, OMIT_EMPTY},
 ), WIRE(2, 1, 0, END)};
 
 static const schema resource_v1_DeviceSelector = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceSelector", FIELDS(
-    {"cel", &resource_v1_CELDeviceSelector, 1, POINTER, OMIT_EMPTY},
+    {"cel", 0x63656c0000000003, &resource_v1_CELDeviceSelector, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema resource_v1_ExactDeviceRequest = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ExactDeviceRequest", FIELDS(
-    {"adminAccess", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"allocationMode", &string, 3, OMIT_EMPTY},
-    {"capacity", &resource_v1_CapacityRequirements, 7, POINTER, OMIT_EMPTY},
-    {"count", &int64, 4, OMIT_EMPTY},
-    {"deviceClassName", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"selectors", LIST(&resource_v1_DeviceSelector), 2, OMIT_EMPTY},
-    {"tolerations", LIST(&resource_v1_DeviceToleration), 6, OMIT_EMPTY},
+    {"adminAccess", 0x61646d696e41630b, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"allocationMode", 0x616c6c6f6361740e, &string, 3, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, &resource_v1_CapacityRequirements, 7, POINTER, OMIT_EMPTY},
+    {"count", 0x636f756e74000005, &int64, 4, OMIT_EMPTY},
+    {"deviceClassName", 0x646576696365430f, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"selectors", 0x73656c6563746f09, LIST(&resource_v1_DeviceSelector), 2, OMIT_EMPTY},
+    {"tolerations", 0x746f6c657261740b, LIST(&resource_v1_DeviceToleration), 6, OMIT_EMPTY},
 ), WIRE(4, 5, 1, 3, 0, 6, 2, END)};
 
 static const schema resource_v1_DeviceSubRequest = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceSubRequest", FIELDS(
-    {"allocationMode", &string, 4, OMIT_EMPTY},
-    {"capacity", &resource_v1_CapacityRequirements, 7, POINTER, OMIT_EMPTY},
-    {"count", &int64, 5, OMIT_EMPTY},
-    {"deviceClassName", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"selectors", LIST(&resource_v1_DeviceSelector), 3, OMIT_EMPTY},
-    {"tolerations", LIST(&resource_v1_DeviceToleration), 6, OMIT_EMPTY},
+    {"allocationMode", 0x616c6c6f6361740e, &string, 4, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, &resource_v1_CapacityRequirements, 7, POINTER, OMIT_EMPTY},
+    {"count", 0x636f756e74000005, &int64, 5, OMIT_EMPTY},
+    {"deviceClassName", 0x646576696365430f, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"selectors", 0x73656c6563746f09, LIST(&resource_v1_DeviceSelector), 3, OMIT_EMPTY},
+    {"tolerations", 0x746f6c657261740b, LIST(&resource_v1_DeviceToleration), 6, OMIT_EMPTY},
 ), WIRE(4, 3, 5, 0, 2, 6, 1, END)};
 
 static const schema resource_v1_DeviceRequest = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceRequest", FIELDS(
-    {"exactly", &resource_v1_ExactDeviceRequest, 2, POINTER, OMIT_EMPTY},
-    {"firstAvailable", LIST(&resource_v1_DeviceSubRequest), 3, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"exactly", 0x65786163746c7907, &resource_v1_ExactDeviceRequest, 2, POINTER, OMIT_EMPTY},
+    {"firstAvailable", 0x666972737441760e, LIST(&resource_v1_DeviceSubRequest), 3, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(2, 0, 1, END)};
 
 static const schema resource_v1_DeviceClaim = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceClaim", FIELDS(
-    {"config", LIST(&resource_v1_DeviceClaimConfiguration), 3, OMIT_EMPTY},
-    {"constraints", LIST(&resource_v1_DeviceConstraint), 2, OMIT_EMPTY},
-    {"requests", LIST(&resource_v1_DeviceRequest), 1},
+    {"config", 0x636f6e6669670006, LIST(&resource_v1_DeviceClaimConfiguration), 3, OMIT_EMPTY},
+    {"constraints", 0x636f6e737472610b, LIST(&resource_v1_DeviceConstraint), 2, OMIT_EMPTY},
+    {"requests", 0x7265717565737408, LIST(&resource_v1_DeviceRequest), 1},
 ), WIRE(2, 1, 0, END)};
 
 static const schema resource_v1_DeviceClassConfiguration = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceClassConfiguration", FIELDS(
-    {"opaque", &resource_v1_OpaqueDeviceConfiguration, 1, POINTER, OMIT_EMPTY},
+    {"opaque", 0x6f70617175650006, &resource_v1_OpaqueDeviceConfiguration, 1, POINTER, OMIT_EMPTY},
 ), WIRE(NEST(1), 0, END, END)};
 
 static const schema resource_v1_DeviceClassSpec = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceClassSpec", FIELDS(
-    {"config", LIST(&resource_v1_DeviceClassConfiguration), 2, OMIT_EMPTY},
-    {"extendedResourceName", &string, 4, POINTER, OMIT_EMPTY},
-    {"selectors", LIST(&resource_v1_DeviceSelector), 1, OMIT_EMPTY},
+    {"config", 0x636f6e6669670006, LIST(&resource_v1_DeviceClassConfiguration), 2, OMIT_EMPTY},
+    {"extendedResourceName", 0x657874656e646514, &string, 4, POINTER, OMIT_EMPTY},
+    {"selectors", 0x73656c6563746f09, LIST(&resource_v1_DeviceSelector), 1, OMIT_EMPTY},
 ), WIRE(2, 0, 1, END)};
 
 static const schema resource_v1_DeviceClass = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceClass", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &resource_v1_DeviceClassSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &resource_v1_DeviceClassSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema resource_v1_DeviceClassList = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.DeviceClassList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&resource_v1_DeviceClass), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&resource_v1_DeviceClass), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema resource_v1_ResourceClaimSpec = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimSpec", FIELDS(
-    {"devices", &resource_v1_DeviceClaim, 1, DEFAULT("{}")},
+    {"devices", 0x6465766963657307, &resource_v1_DeviceClaim, 1, DEFAULT("{}")},
 ), WIRE(0, END)};
 
 static const schema resource_v1_ResourceClaimConsumerReference = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimConsumerReference", FIELDS(
-    {"apiGroup", &string, 1, OMIT_EMPTY},
-    {"name", &string, 4, REQUIRED, DEFAULT("\"\"")},
-    {"resource", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"uid", &string, 5, REQUIRED, DEFAULT("\"\"")},
+    {"apiGroup", 0x61706947726f7508, &string, 1, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 4, REQUIRED, DEFAULT("\"\"")},
+    {"resource", 0x7265736f75726308, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"uid", 0x7569640000000003, &string, 5, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(0, 2, 1, 3, END)};
 
 static const schema resource_v1_ResourceClaimStatus = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimStatus", FIELDS(
-    {"allocation", &resource_v1_AllocationResult, 1, POINTER, OMIT_EMPTY},
-    {"devices", KEYED_LIST(&resource_v1_AllocatedDeviceStatus, "driver", "device", "pool", "shareID"), 4, OMIT_EMPTY},
-    {"reservedFor", KEYED_LIST(&resource_v1_ResourceClaimConsumerReference, "uid"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("uid")},
+    {"allocation", 0x616c6c6f6361740a, &resource_v1_AllocationResult, 1, POINTER, OMIT_EMPTY},
+    {"devices", 0x6465766963657307, KEYED_LIST(&resource_v1_AllocatedDeviceStatus, "driver", "device", "pool", "shareID"), 4, OMIT_EMPTY},
+    {"reservedFor", 0x726573657276650b, KEYED_LIST(&resource_v1_ResourceClaimConsumerReference, "uid"), 2, OMIT_EMPTY, MERGE, MERGE_KEY("uid")},
 ), WIRE(0, 2, 1, END)};
 
 static const schema resource_v1_ResourceClaim = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaim", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &resource_v1_ResourceClaimSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &resource_v1_ResourceClaimStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &resource_v1_ResourceClaimSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &resource_v1_ResourceClaimStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema resource_v1_ResourceClaimList = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&resource_v1_ResourceClaim), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&resource_v1_ResourceClaim), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema resource_v1_ResourceClaimTemplateSpec = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimTemplateSpec", FIELDS(
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &resource_v1_ResourceClaimSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &resource_v1_ResourceClaimSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 1, END)};
 
 static const schema resource_v1_ResourceClaimTemplate = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimTemplate", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &resource_v1_ResourceClaimTemplateSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &resource_v1_ResourceClaimTemplateSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema resource_v1_ResourceClaimTemplateList = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceClaimTemplateList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&resource_v1_ResourceClaimTemplate), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&resource_v1_ResourceClaimTemplate), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema resource_v1_ResourcePool = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourcePool", FIELDS(
-    {"generation", &int64, 2, REQUIRED, DEFAULT("0")},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"resourceSliceCount", &int64, 3, REQUIRED, DEFAULT("0")},
+    {"generation", 0x67656e657261740a, &int64, 2, REQUIRED, DEFAULT("0")},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"resourceSliceCount", 0x7265736f75726312, &int64, 3, REQUIRED, DEFAULT("0")},
 ), WIRE(1, 0, 2, END)};
 
 static const schema resource_v1_ResourceSliceSpec = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceSliceSpec", FIELDS(
-    {"allNodes", &boolean, 5, POINTER, OMIT_EMPTY},
-    {"devices", LIST(&resource_v1_Device), 6},
-    {"driver", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"nodeName", &string, 3, POINTER, OMIT_EMPTY},
-    {"nodeSelector", &core_v1_NodeSelector, 4, POINTER, OMIT_EMPTY},
-    {"perDeviceNodeSelection", &boolean, 7, POINTER, OMIT_EMPTY},
-    {"pool", &resource_v1_ResourcePool, 2, REQUIRED, DEFAULT("{}")},
-    {"sharedCounters", LIST(&resource_v1_CounterSet), 8, OMIT_EMPTY},
+    {"allNodes", 0x616c6c4e6f646508, &boolean, 5, POINTER, OMIT_EMPTY},
+    {"devices", 0x6465766963657307, LIST(&resource_v1_Device), 6},
+    {"driver", 0x6472697665720006, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"nodeName", 0x6e6f64654e616d08, &string, 3, POINTER, OMIT_EMPTY},
+    {"nodeSelector", 0x6e6f646553656c0c, &core_v1_NodeSelector, 4, POINTER, OMIT_EMPTY},
+    {"perDeviceNodeSelection", 0x7065724465766916, &boolean, 7, POINTER, OMIT_EMPTY},
+    {"pool", 0x706f6f6c00000004, &resource_v1_ResourcePool, 2, REQUIRED, DEFAULT("{}")},
+    {"sharedCounters", 0x736861726564430e, LIST(&resource_v1_CounterSet), 8, OMIT_EMPTY},
 ), WIRE(2, 6, 3, 4, 0, 1, 5, 7, END)};
 
 static const schema resource_v1_ResourceSlice = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceSlice", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &resource_v1_ResourceSliceSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &resource_v1_ResourceSliceSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema resource_v1_ResourceSliceList = {SCHEMA_STRUCT, "io.k8s.api.resource.v1.ResourceSliceList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&resource_v1_ResourceSlice), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&resource_v1_ResourceSlice), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema scheduling_v1_PriorityClass = {SCHEMA_STRUCT, "io.k8s.api.scheduling.v1.PriorityClass", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"description", &string, 4, OMIT_EMPTY},
-    {"globalDefault", &boolean, 3, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"preemptionPolicy", ENUM("Never", "PreemptLowerPriority"), 5, POINTER, OMIT_EMPTY},
-    {"value", &int32, 2, REQUIRED, DEFAULT("0")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"description", 0x646573637269700b, &string, 4, OMIT_EMPTY},
+    {"globalDefault", 0x676c6f62616c440d, &boolean, 3, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"preemptionPolicy", 0x707265656d707410, ENUM("Never", "PreemptLowerPriority"), 5, POINTER, OMIT_EMPTY},
+    {"value", 0x76616c7565000005, &int32, 2, REQUIRED, DEFAULT("0")},
 ), WIRE(4, 6, 2, 1, 5, END)};
 
 static const schema scheduling_v1_PriorityClassList = {SCHEMA_STRUCT, "io.k8s.api.scheduling.v1.PriorityClassList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&scheduling_v1_PriorityClass), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&scheduling_v1_PriorityClass), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema storage_v1_TokenRequest = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.TokenRequest", FIELDS(
-    {"audience", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"expirationSeconds", &int64, 2, POINTER, OMIT_EMPTY},
+    {"audience", 0x61756469656e6308, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"expirationSeconds", 0x6578706972617411, &int64, 2, POINTER, OMIT_EMPTY},
 ), WIRE(0, 1, END)};
 
 static const schema storage_v1_CSIDriverSpec = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSIDriverSpec", FIELDS(
-    {"attachRequired", &boolean, 1, POINTER, OMIT_EMPTY},
-    {"fsGroupPolicy", &string, 5, POINTER, OMIT_EMPTY},
-    {"nodeAllocatableUpdatePeriodSeconds", &int64, 9, POINTER, OMIT_EMPTY},
-    {"podInfoOnMount", &boolean, 2, POINTER, OMIT_EMPTY},
-    {"requiresRepublish", &boolean, 7, POINTER, OMIT_EMPTY},
-    {"seLinuxMount", &boolean, 8, POINTER, OMIT_EMPTY},
-    {"storageCapacity", &boolean, 4, POINTER, OMIT_EMPTY},
-    {"tokenRequests", LIST(&storage_v1_TokenRequest), 6, OMIT_EMPTY},
-    {"volumeLifecycleModes", SET(&string), 3, OMIT_EMPTY},
+    {"attachRequired", 0x617474616368520e, &boolean, 1, POINTER, OMIT_EMPTY},
+    {"fsGroupPolicy", 0x667347726f75700d, &string, 5, POINTER, OMIT_EMPTY},
+    {"nodeAllocatableUpdatePeriodSeconds", 0x6e6f6465416c6c22, &int64, 9, POINTER, OMIT_EMPTY},
+    {"podInfoOnMount", 0x706f64496e666f0e, &boolean, 2, POINTER, OMIT_EMPTY},
+    {"requiresRepublish", 0x7265717569726511, &boolean, 7, POINTER, OMIT_EMPTY},
+    {"seLinuxMount", 0x73654c696e75780c, &boolean, 8, POINTER, OMIT_EMPTY},
+    {"storageCapacity", 0x73746f726167650f, &boolean, 4, POINTER, OMIT_EMPTY},
+    {"tokenRequests", 0x746f6b656e52650d, LIST(&storage_v1_TokenRequest), 6, OMIT_EMPTY},
+    {"volumeLifecycleModes", 0x766f6c756d654c14, SET(&string), 3, OMIT_EMPTY},
 ), WIRE(0, 3, 8, 6, 1, 7, 4, 5, 2, END)};
 
 static const schema storage_v1_CSIDriver = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSIDriver", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &storage_v1_CSIDriverSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &storage_v1_CSIDriverSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema storage_v1_CSIDriverList = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSIDriverList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&storage_v1_CSIDriver), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&storage_v1_CSIDriver), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema storage_v1_VolumeNodeResources = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeNodeResources", FIELDS(
-    {"count", &int32, 1, POINTER, OMIT_EMPTY},
+    {"count", 0x636f756e74000005, &int32, 1, POINTER, OMIT_EMPTY},
 ), WIRE(0, END)};
 
 static const schema storage_v1_CSINodeDriver = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSINodeDriver", FIELDS(
-    {"allocatable", &storage_v1_VolumeNodeResources, 4, POINTER, OMIT_EMPTY},
-    {"name", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"nodeID", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"topologyKeys", LIST(&string), 3},
+    {"allocatable", 0x616c6c6f6361740b, &storage_v1_VolumeNodeResources, 4, POINTER, OMIT_EMPTY},
+    {"name", 0x6e616d6500000004, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"nodeID", 0x6e6f646549440006, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"topologyKeys", 0x746f706f6c6f670c, LIST(&string), 3},
 ), WIRE(1, 2, 3, 0, END)};
 
 static const schema storage_v1_CSINodeSpec = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSINodeSpec", FIELDS(
-    {"drivers", KEYED_LIST(&storage_v1_CSINodeDriver, "name"), 1, REQUIRED, MERGE, MERGE_KEY("name")},
+    {"drivers", 0x6472697665727307, KEYED_LIST(&storage_v1_CSINodeDriver, "name"), 1, REQUIRED, MERGE, MERGE_KEY("name")},
 ), WIRE(0, END)};
 
 static const schema storage_v1_CSINode = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSINode", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &storage_v1_CSINodeSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &storage_v1_CSINodeSpec, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(2, 3, END)};
 
 static const schema storage_v1_CSINodeList = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSINodeList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&storage_v1_CSINode), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&storage_v1_CSINode), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema storage_v1_CSIStorageCapacity = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSIStorageCapacity", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"capacity", &api_resource_Quantity, 4, POINTER, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"maximumVolumeSize", &api_resource_Quantity, 5, POINTER, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"nodeTopology", &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
-    {"storageClassName", &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"capacity", 0x6361706163697408, &api_resource_Quantity, 4, POINTER, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"maximumVolumeSize", 0x6d6178696d756d11, &api_resource_Quantity, 5, POINTER, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"nodeTopology", 0x6e6f6465546f700c, &meta_v1_LabelSelector, 2, POINTER, OMIT_EMPTY},
+    {"storageClassName", 0x73746f7261676510, &string, 3, REQUIRED, DEFAULT("\"\"")},
 ), WIRE(4, 5, 6, 1, 3, END)};
 
 static const schema storage_v1_CSIStorageCapacityList = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.CSIStorageCapacityList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&storage_v1_CSIStorageCapacity), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&storage_v1_CSIStorageCapacity), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema storage_v1_StorageClass = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.StorageClass", FIELDS(
-    {"allowVolumeExpansion", &boolean, 6, POINTER, OMIT_EMPTY},
-    {"allowedTopologies", LIST(&core_v1_TopologySelectorTerm), 8, OMIT_EMPTY},
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"mountOptions", LIST(&string), 5, OMIT_EMPTY},
-    {"parameters", MAP(&string), 3, OMIT_EMPTY},
-    {"provisioner", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"reclaimPolicy", ENUM("Delete", "Recycle", "Retain"), 4, POINTER, OMIT_EMPTY},
-    {"volumeBindingMode", ENUM("Immediate", "WaitForFirstConsumer"), 7, POINTER, OMIT_EMPTY},
+    {"allowVolumeExpansion", 0x616c6c6f77566f14, &boolean, 6, POINTER, OMIT_EMPTY},
+    {"allowedTopologies", 0x616c6c6f77656411, LIST(&core_v1_TopologySelectorTerm), 8, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"mountOptions", 0x6d6f756e744f700c, LIST(&string), 5, OMIT_EMPTY},
+    {"parameters", 0x706172616d65740a, MAP(&string), 3, OMIT_EMPTY},
+    {"provisioner", 0x70726f766973690b, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"reclaimPolicy", 0x7265636c61696d0d, ENUM("Delete", "Recycle", "Retain"), 4, POINTER, OMIT_EMPTY},
+    {"volumeBindingMode", 0x766f6c756d654211, ENUM("Immediate", "WaitForFirstConsumer"), 7, POINTER, OMIT_EMPTY},
 ), WIRE(4, 7, 6, 8, 5, 0, 9, 1, END)};
 
 static const schema storage_v1_StorageClassList = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.StorageClassList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&storage_v1_StorageClass), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&storage_v1_StorageClass), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema storage_v1_VolumeAttachmentSource = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttachmentSource", FIELDS(
-    {"inlineVolumeSpec", &core_v1_PersistentVolumeSpec, 2, POINTER, OMIT_EMPTY},
-    {"persistentVolumeName", &string, 1, POINTER, OMIT_EMPTY},
+    {"inlineVolumeSpec", 0x696e6c696e655610, &core_v1_PersistentVolumeSpec, 2, POINTER, OMIT_EMPTY},
+    {"persistentVolumeName", 0x7065727369737414, &string, 1, POINTER, OMIT_EMPTY},
 ), WIRE(1, 0, END)};
 
 static const schema storage_v1_VolumeAttachmentSpec = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttachmentSpec", FIELDS(
-    {"attacher", &string, 1, REQUIRED, DEFAULT("\"\"")},
-    {"nodeName", &string, 3, REQUIRED, DEFAULT("\"\"")},
-    {"source", &storage_v1_VolumeAttachmentSource, 2, REQUIRED, DEFAULT("{}")},
+    {"attacher", 0x6174746163686508, &string, 1, REQUIRED, DEFAULT("\"\"")},
+    {"nodeName", 0x6e6f64654e616d08, &string, 3, REQUIRED, DEFAULT("\"\"")},
+    {"source", 0x736f757263650006, &storage_v1_VolumeAttachmentSource, 2, REQUIRED, DEFAULT("{}")},
 ), WIRE(0, 2, 1, END)};
 
 static const schema storage_v1_VolumeError = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeError", FIELDS(
-    {"errorCode", &int32, 3, POINTER, OMIT_EMPTY},
-    {"message", &string, 2, OMIT_EMPTY},
-    {"time", &meta_v1_Time, 1, OMIT_EMPTY},
+    {"errorCode", 0x6572726f72436f09, &int32, 3, POINTER, OMIT_EMPTY},
+    {"message", 0x6d65737361676507, &string, 2, OMIT_EMPTY},
+    {"time", 0x74696d6500000004, &meta_v1_Time, 1, OMIT_EMPTY},
 ), WIRE(2, 1, 0, END)};
 
 static const schema storage_v1_VolumeAttachmentStatus = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttachmentStatus", FIELDS(
-    {"attachError", &storage_v1_VolumeError, 3, POINTER, OMIT_EMPTY},
-    {"attached", &boolean, 1, REQUIRED, DEFAULT("false")},
-    {"attachmentMetadata", MAP(&string), 2, OMIT_EMPTY},
-    {"detachError", &storage_v1_VolumeError, 4, POINTER, OMIT_EMPTY},
+    {"attachError", 0x617474616368450b, &storage_v1_VolumeError, 3, POINTER, OMIT_EMPTY},
+    {"attached", 0x6174746163686508, &boolean, 1, REQUIRED, DEFAULT("false")},
+    {"attachmentMetadata", 0x6174746163686d12, MAP(&string), 2, OMIT_EMPTY},
+    {"detachError", 0x646574616368450b, &storage_v1_VolumeError, 4, POINTER, OMIT_EMPTY},
 ), WIRE(1, 2, 0, 3, END)};
 
 static const schema storage_v1_VolumeAttachment = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttachment", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"spec", &storage_v1_VolumeAttachmentSpec, 2, REQUIRED, DEFAULT("{}")},
-    {"status", &storage_v1_VolumeAttachmentStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"spec", 0x7370656300000004, &storage_v1_VolumeAttachmentSpec, 2, REQUIRED, DEFAULT("{}")},
+    {"status", 0x7374617475730006, &storage_v1_VolumeAttachmentStatus, 3, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(2, 3, 4, END)};
 
 static const schema storage_v1_VolumeAttachmentList = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttachmentList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&storage_v1_VolumeAttachment), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&storage_v1_VolumeAttachment), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 static const schema storage_v1_VolumeAttributesClass = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttributesClass", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"driverName", &string, 2, REQUIRED, DEFAULT("\"\"")},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
-    {"parameters", MAP(&string), 3, OMIT_EMPTY},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"driverName", 0x6472697665724e0a, &string, 2, REQUIRED, DEFAULT("\"\"")},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ObjectMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"parameters", 0x706172616d65740a, MAP(&string), 3, OMIT_EMPTY},
 ), WIRE(3, 1, 4, END)};
 
 static const schema storage_v1_VolumeAttributesClassList = {SCHEMA_STRUCT, "io.k8s.api.storage.v1.VolumeAttributesClassList", FIELDS(
-    {"apiVersion", &string, 2, OMIT_EMPTY},
-    {"items", LIST(&storage_v1_VolumeAttributesClass), 2, REQUIRED},
-    {"kind", &string, 1, OMIT_EMPTY},
-    {"metadata", &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
+    {"apiVersion", 0x617069566572730a, &string, 2, OMIT_EMPTY},
+    {"items", 0x6974656d73000005, LIST(&storage_v1_VolumeAttributesClass), 2, REQUIRED},
+    {"kind", 0x6b696e6400000004, &string, 1, OMIT_EMPTY},
+    {"metadata", 0x6d65746164617408, &meta_v1_ListMeta, 1, OMIT_EMPTY, DEFAULT("{}")},
 ), WIRE(3, 1, END)};
 
 const builtin_kind builtin_kinds[] = {

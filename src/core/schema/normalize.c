@@ -7,7 +7,6 @@
 #include "errors.h"
 #include "quantity.h"
 #include "schema/go_values.h"
-#include "json/internal.h"
 
 enum {
     MOST_UNKNOWN_FIELDS = 100,
@@ -156,7 +155,8 @@ static json *normalize_struct(normalizer *self, const schema *type, json *object
         json_member member = object->members[i];
         int order = 1;
         while (next < type->field_count &&
-               (order = json_compare_keys(type->fields[next].name, member.key)) < 0)
+               (order = json_order_keys(schema_field_key(&type->fields[next]),
+                                        json_member_key(&member))) < 0)
             lacks_field |= !schema_field_omits_zero_value(&type->fields[next++]);
 
         const field_path *here = PATH_FIELD(path, member.key);

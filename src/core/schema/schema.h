@@ -33,6 +33,7 @@ typedef struct schema schema;
 
 typedef struct schema_field {
     const char *name;
+    json_tag tag; /* of the name */
     const schema *schema;
     uint16_t number; /* in protobuf */
 
@@ -41,17 +42,23 @@ typedef struct schema_field {
     bool omits_empty;
     bool omits_zero; /* a time that is left out rather than null */
 
+    bool is_required; /* as OpenAPI publishes it */
+
+    /* Server-side apply. */
+    bool is_atomic;           /* atomic here, whatever its schema says */
+    bool is_granular;         /* a struct or map that is never atomic here */
+    const char *default_json; /* the OpenAPI default, which list keys fall back on; or NULL */
+
     /* Strategic merge patch. */
     bool merges;           /* patchStrategy: merge */
     bool retains_keys;     /* patchStrategy: retainKeys */
     bool replaces;         /* patchStrategy: replace */
     const char *merge_key; /* or NULL */
-
-    bool is_atomic;           /* server-side apply: atomic here, whatever its schema says */
-    const char *default_json; /* the OpenAPI default, which list keys fall back on; or NULL */
-    bool is_granular;         /* server-side apply: a struct or map that is never atomic here */
-    bool is_required;         /* as OpenAPI publishes it */
 } schema_field;
+
+static inline json_key schema_field_key(const schema_field *field) {
+    return (json_key){field->tag, field->name};
+}
 
 /* The steps of a struct's protobuf layout, in the order of their numbers. A step that is not
  * negative is an index into the fields. Go's inline structs are flat in JSON but nested here: the
@@ -88,6 +95,7 @@ struct schema {
 
 /* NULL if `self` is NULL or has no such field. */
 const schema_field *schema_find_field(const schema *self, const char *name);
+const schema_field *schema_find_keyed(const schema *self, json_key name);
 
 /* Makes `object` what Go would print after decoding it into the built-in type `self`: types
  * checked, unknown fields dropped, empty values and quantities canonical. It edits in place.

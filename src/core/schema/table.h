@@ -1,7 +1,7 @@
 /* The notation of builtin_table.c, which alone includes this.
  *
- * A type is {schema_type, name, details...}. A field is {name, schema, protobuf number, marks...}.
- * A resource has the members of api_resource in their order. */
+ * A type is {schema_type, name, details...}. A field is {name, its json_tag, schema, protobuf
+ * number, marks...}. A resource has the members of api_resource in their order. */
 #pragma once
 
 #include "schema/builtin.h"

@@ -8,7 +8,7 @@ void field_set_add(field_set_builder *self, const char *step, field_set *child) 
     /* The first slot is kept for ".", which sorts before every step. */
     if (!self->members)
         self->members = arena_alloc(self->arena, (self->most_children + 1) * sizeof(json_member));
-    self->members[++self->count] = (json_member){step, (json *)child};
+    self->members[++self->count] = json_member_of(json_key_of(step), (json *)child);
 }
 
 field_set *field_set_finish(field_set_builder *self, bool has_self) {
@@ -19,7 +19,8 @@ field_set *field_set_finish(field_set_builder *self, bool has_self) {
     node->members = self->members + 1;
     node->length = (uint32_t)self->count;
     if (has_self) {
-        *--node->members = (json_member){FIELD_SET_SELF, json_new_object(self->arena)};
+        *--node->members =
+            json_member_of(json_key_of(FIELD_SET_SELF), json_new_object(self->arena));
         node->length++;
     }
     node->capacity = node->length;

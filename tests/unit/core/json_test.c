@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "json_oracle.h"
+#include "random.h"
 #include "json/fork.h"
 
 static arena scratch;
@@ -119,6 +120,41 @@ TEST(a_large_object_in_any_order_can_be_searched) {
             json_get(object, arena_printf(&scratch, "%d", i * STRIDE % COUNT))->integer, i);
 }
 
+/* Lengths on both sides of each bound of a tag, and letters that differ in one place only. */
+static const char *alike_key(uint64_t *seed) {
+    static const size_t starts[] = {0, 4, 12, 20, 251};
+    size_t length = starts[random_below(seed, COUNT_OF(starts))] + random_below(seed, 8);
+    char *key = memset(arena_zeroed(&scratch, length + 1, 1), 'm', length);
+    if (length > 0)
+        key[random_below(seed, 2) ? length - 1 : random_below(seed, length)] =
+            "amz"[random_below(seed, 3)];
+    return key;
+}
+
+TEST(keys_that_are_nearly_alike_are_kept_apart_and_in_order) {
+    uint64_t seed = 1;
+    for (size_t size = 1; size < 100; size++) {
+        json *object = json_new_object(&scratch);
+        for (size_t i = 0; i < size; i++) {
+            const char *key = alike_key(&seed);
+            json_set_text(json_ensure_object(object, "in"), key, key);
+        }
+        json *inner = json_get(object, "in");
+        for (size_t i = 1; i < inner->length; i++)
+            assert_true(strcmp(inner->members[i - 1].key, inner->members[i].key) < 0);
+        assert_true(json_equals(parse(json_to_text(&scratch, object)), object));
+
+        for (int probe = 0; probe < 50; probe++) {
+            const char *key = alike_key(&seed);
+            json *expected = NULL;
+            JSON_EACH_MEMBER(member, inner)
+                expected = text_equal(member->value->text, key) ? member->value : expected;
+            assert_ptr_equal(json_get(inner, key), expected);
+            assert_ptr_equal(json_at(object, arena_printf(&scratch, "in.%s.", key)), expected);
+        }
+    }
+}
+
 TEST(editing_makes_what_is_missing_and_leaves_clones_alone) {
     json *object = parse("{\"spec\":{\"b\":1}}");
     json *before = json_clone(&scratch, object);
@@ -193,6 +229,7 @@ int main(void) {
         cmocka_unit_test(errors_say_where_and_what),
         cmocka_unit_test(damaged_text_is_judged_as_jansson_judges_it),
         cmocka_unit_test(a_large_object_in_any_order_can_be_searched),
+        cmocka_unit_test(keys_that_are_nearly_alike_are_kept_apart_and_in_order),
         cmocka_unit_test(editing_makes_what_is_missing_and_leaves_clones_alone),
         cmocka_unit_test(a_fork_is_edited_alone_and_needs_no_other_arena),
         cmocka_unit_test(a_path_tells_a_key_from_those_that_begin_alike),

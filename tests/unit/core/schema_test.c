@@ -56,6 +56,23 @@ TEST(every_resource_has_its_kinds) {
     assert_false(protobuf_supports("meta.k8s.io/v1", "Table"));
 }
 
+/* Not through the schema of a CRD's schema, which holds itself. */
+static void assert_fields_are_found(const schema *type) {
+    if (type->element)
+        assert_fields_are_found(type->element);
+    for (size_t i = 0; i < type->field_count; i++) {
+        const schema_field *field = &type->fields[i];
+        assert_ptr_equal(schema_find_field(type, field->name), field);
+        if (!text_equal(field->name, "openAPIV3Schema"))
+            assert_fields_are_found(field->schema);
+    }
+}
+
+TEST(every_field_is_found_by_its_name) {
+    for (size_t i = 0; i < builtin_kind_count; i++)
+        assert_fields_are_found(builtin_kinds[i].schema);
+}
+
 TEST(unknown_fields_go_and_empty_ones_are_canonical) {
     json *pod = json_build(&memory, "{Kind: 'Pod', metadata: {name: '', labels: {}},"
                                     " spec: {priority: 0, containers: [{imge: 'a'}]}}");
@@ -219,6 +236,7 @@ TEST(failed_allocations_are_reported) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_resource_has_its_kinds),
+        cmocka_unit_test(every_field_is_found_by_its_name),
         cmocka_unit_test(unknown_fields_go_and_empty_ones_are_canonical),
         cmocka_unit_test(an_error_names_the_path_and_the_type),
         cmocka_unit_test(damage_at_any_byte_is_survived),

@@ -156,7 +156,10 @@ static int compare_fields(const void *a, const void *b) {
 static void add_fields(schema *shape, arena *arena, const structural *node, bool is_resource) {
     static const schema text = {.type = SCHEMA_STRING};
     const schema_field own[] = {
-        {"apiVersion", &text}, {"kind", &text}, {"metadata", builtin_metadata_schema()}};
+        {"apiVersion", .schema = &text},
+        {"kind", .schema = &text},
+        {"metadata", .schema = builtin_metadata_schema()},
+    };
     schema_field *fields = arena_zeroed(
         arena, node->property_count + (is_resource ? COUNT_OF(own) : 0), sizeof *fields);
     for (size_t i = 0; i < node->property_count; i++) {
@@ -174,6 +177,8 @@ static void add_fields(schema *shape, arena *arena, const structural *node, bool
         shape->field_count += COUNT_OF(own);
         qsort(fields, shape->field_count, sizeof *fields, compare_fields);
     }
+    for (size_t i = 0; i < shape->field_count; i++)
+        fields[i].tag = json_key_of(fields[i].name).tag;
     shape->fields = fields;
 }
 

@@ -184,7 +184,7 @@ static json *recase_keys(json *value, int (*recase)(int letter)) {
     JSON_EACH_MEMBER(member, value) {
         char *key = arena_string(value->arena, member->key);
         *key = (char)recase((unsigned char)*key);
-        member->key = key;
+        *member = json_member_of(json_key_of(key), member->value);
         recase_keys(member->value, recase);
     }
     if (json_is(value, JSON_OBJECT))
