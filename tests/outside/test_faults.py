@@ -43,7 +43,7 @@ class Scene:
 
     def watcher(self):
         watchers = self.admin.get("/listwatch/v1/watchers")["watchers"]
-        (only,) = [watcher for watcher in watchers if self.agent in watcher["agent"]]
+        (only,) = [watcher for watcher in watchers if self.agent in watcher["userAgent"]]
         return only
 
 

@@ -153,16 +153,17 @@ json *trace_probe_take(arena *arena, trace_probe *self) {
     json *lines = json_new_array(arena);
     for (list *link; (link = list_pop(&taken));) {
         note *passed = CONTAINER_OF(link, note, link);
-        json_append(lines, json_build(arena,
-                                      "{at: %I, group: %s, hop: %s, name: %s, namespace: %s,"
-                                      " resource: %s, revision: %I, version: %s}",
-                                      passed->unix_us, resource->group, passed->hop, passed->name,
-                                      passed->namespace_name, resource->plural, passed->revision,
-                                      resource->version));
+        json_append(lines,
+                    json_build(arena,
+                               "{atMicroseconds: %I, group: %s, hop: %s, name: %s, namespace: %s,"
+                               " resource: %s, revision: %I, version: %s}",
+                               passed->unix_us, resource->group, passed->hop, passed->name,
+                               passed->namespace_name, resource->plural, passed->revision,
+                               resource->version));
         alloc_free(passed);
     }
     if (dropped > 0)
-        json_append(lines, json_build(arena, "{at: %I, count: %I, hop: 'dropped'}",
+        json_append(lines, json_build(arena, "{atMicroseconds: %I, count: %I, hop: 'dropped'}",
                                       clock_unix_us() + self->clock_offset_us, dropped));
     return lines;
 }

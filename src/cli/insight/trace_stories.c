@@ -237,7 +237,7 @@ static story *story_of(trace_stories *self, const json *line) {
 
 /* A field manager is worth naming if it is more than the agent's own name. */
 static const char *describe_client(const json *line) {
-    const char *agent = json_text_at(line, "agent");
+    const char *agent = json_text_at(line, "userAgent");
     const char *manager = json_text_at(line, "manager");
     bool is_news = *manager && strncmp(manager, agent, strcspn(agent, "/")) != 0;
     return arena_printf(line->arena, "%s%s, as %s", insight_short_agent(line->arena, agent),
@@ -255,7 +255,7 @@ static const char *describe_request(const json *line) {
 static void add_watcher(story *self, const json *line) {
     const char *type = json_text_at(line, "type");
     bool is_other_type = *self->type && !text_equal(type, self->type);
-    int64_t unix_us = json_integer_at(line, "at", 0);
+    int64_t unix_us = json_integer_at(line, "atMicroseconds", 0);
     if (self->watcher_count < MOST_NAMED_WATCHERS)
         self->watchers[self->watcher_count] = (hop){
             unix_us,
@@ -272,7 +272,7 @@ static void add_hop(story *self, stage which, const json *line) {
     hop *added = &self->hops[which];
     if (added->unix_us) /* an informer that resumes may be sent an event twice */
         return;
-    added->unix_us = json_integer_at(line, "at", 0);
+    added->unix_us = json_integer_at(line, "atMicroseconds", 0);
     if (which == RECEIVED)
         added->remark = alloc_string(describe_request(line));
     else if (which == SUBMITTED && !json_has(line, "verb"))

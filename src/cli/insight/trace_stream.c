@@ -15,7 +15,7 @@ lw_error *trace_open(json **opening, int64_t *clock_offset_us, arena *arena, str
     if (!err)
         err = stream_read_json(opening, arena, ctx, lines);
 
-    int64_t server_us = json_integer_at(*opening, "at", asked_us);
+    int64_t server_us = json_integer_at(*opening, "atMicroseconds", asked_us);
     bool agrees = server_us >= asked_us && server_us <= answered_us;
     *clock_offset_us = agrees ? 0 : server_us - (asked_us + (answered_us - asked_us) / 2);
     return err;

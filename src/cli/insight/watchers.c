@@ -40,7 +40,7 @@ static int compare_entries(const void *first, const void *second) {
         if (json_integer_at(a, *key, 0) != json_integer_at(b, *key, 0))
             return json_integer_at(a, *key, 0) > json_integer_at(b, *key, 0) ? -1 : 1;
     }
-    EACH_TEXT(key, TEXT_LIST("resource", "group", "namespace", "agent", "fieldSelector")) {
+    EACH_TEXT(key, TEXT_LIST("resource", "group", "namespace", "userAgent", "fieldSelector")) {
         int order = strcmp(json_text_at(a, *key), json_text_at(b, *key));
         if (order != 0)
             return order;
@@ -88,7 +88,7 @@ static json *describe_interest(arena *arena, const json *entry) {
         *namespace_name ? json_new_text(arena, namespace_name) : styled(arena, STYLE_FAINT, "*"),
         arena_printf(arena, "%s%s%s", labels, *labels && *fields ? " " : "", fields),
         json_text_at(entry, "user"),
-        styled(arena, STYLE_CYAN, insight_short_agent(arena, json_text_at(entry, "agent"))));
+        styled(arena, STYLE_CYAN, insight_short_agent(arena, json_text_at(entry, "userAgent"))));
 }
 
 static json *describe_lag(arena *arena, const json *entry) {
@@ -115,7 +115,7 @@ static bool is_quiet(const json *entry) {
 /* The quiet watches of the entry's user and agent. `by_user` is a map of maps of arrays. */
 static json *quiet_ones_like(json *by_user, const json *entry) {
     const char *user = json_text_at(entry, "user");
-    const char *agent = json_text_at(entry, "agent");
+    const char *agent = json_text_at(entry, "userAgent");
     json *by_agent = json_get(by_user, user);
     if (!by_agent)
         by_agent = json_set(by_user, user, json_new_object(by_user->arena));

@@ -90,7 +90,8 @@ static void add_diff(json *out, const json *line, bool shows_secrets) {
 json *ui_digest_hop(const json *line, const char *own_address, bool shows_secrets) {
     arena *arena = line->arena;
     json *out = json_new_object(arena);
-    EACH_TEXT(key, TEXT_LIST("at", "count", "hop", "revision", "subresource", "type", "verb"))
+    json_set(out, "at", json_get(line, "atMicroseconds"));
+    EACH_TEXT(key, TEXT_LIST("count", "hop", "revision", "subresource", "type", "verb"))
         json_set(out, *key, json_get(line, *key));
     EACH_TEXT(key, TEXT_LIST("manager", "name", "namespace", "user")) {
         if (json_has(line, *key))
@@ -98,8 +99,8 @@ json *ui_digest_hop(const json *line, const char *own_address, bool shows_secret
     }
     if (text_equal(json_text_at(line, "address"), own_address))
         json_set_boolean(out, "own", true);
-    if (json_has(line, "agent"))
-        json_set_text(out, "agent", insight_short_agent(arena, json_text_at(line, "agent")));
+    if (json_has(line, "userAgent"))
+        json_set_text(out, "agent", insight_short_agent(arena, json_text_at(line, "userAgent")));
     if (text_equal(json_text_at(line, "hop"), "cached"))
         add_diff(out, line, shows_secrets);
     return out;

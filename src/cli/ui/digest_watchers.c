@@ -28,7 +28,8 @@ static json *worst_of(arena *arena, json *entries, const char *own_address) {
     json *worst = json_new_array(arena);
     for (size_t i = 0; i < json_count(entries) && i < MOST_ENTRIES; i++) {
         json *entry = json_append(worst, json_item(entries, i));
-        json_set_text(entry, "agent", insight_short_agent(arena, json_text_at(entry, "agent")));
+        json_set_text(entry, "agent", insight_short_agent(arena, json_text_at(entry, "userAgent")));
+        json_remove(entry, "userAgent");
         json_set_text(entry, "resource", insight_resource_name(arena, entry));
         json_set_boolean(entry, "own", text_equal(json_text_at(entry, "address"), own_address));
     }

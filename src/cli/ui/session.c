@@ -93,7 +93,7 @@ lw_error *ui_session_open(ui_session **out, lw_context *ctx, ui_feed *feed, bool
         err = start_probes(self);
     if (err)
         return err;
-    ui_feed_append(feed, self->opening);
+    ui_feed_append(feed, ui_digest_hop(self->opening, own_address(self), false));
     ui_feed_report(feed, UI_REPORT_STATUS,
                    json_build(&self->arena, "{server: %s, showsSecrets: %b}",
                               lw_client_server(self->client), shows_secrets));

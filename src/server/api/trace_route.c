@@ -44,13 +44,14 @@ static void add_resource(json *line, resource *source, const trace_note *note) {
 static json *describe_hop(arena *arena, const trace_note *note) {
     const char *slash = strchr(note->key, '/');
     json *line = json_build(arena,
-                            "{address: %s, agent: %s, at: %I, hop: %s, manager: %s, name: %s,"
+                            "{address: %s, atMicroseconds: %I, hop: %s, manager: %s, name: %s,"
                             " namespace: %s, revision: %I, subresource: %s, type: %s, user: %s,"
-                            " verb: %s}",
-                            note->address, note->agent, note->unix_us, hop_names[note->hop],
-                            note->manager, slash ? slash + 1 : note->key,
+                            " userAgent: %s, verb: %s}",
+                            note->address, note->unix_us, hop_names[note->hop], note->manager,
+                            slash ? slash + 1 : note->key,
                             slash ? arena_copy(arena, note->key, (size_t)(slash - note->key)) : "",
-                            note->revision, note->subresource, note->type, note->user, note->verb);
+                            note->revision, note->subresource, note->type, note->user, note->agent,
+                            note->verb);
     if (note->hop == HOP_WRITTEN)
         json_set_integer(line, "watcher", note->number);
     return line;
@@ -60,7 +61,7 @@ static void write_note(buffer *out, const trace *self, const resource_list *all,
                        const trace_note *note) {
     arena scratch = {0};
     if (note->hop == HOP_DROPPED) {
-        json_write_line(out, json_build(&scratch, "{hop: %s, at: %I, count: %I}",
+        json_write_line(out, json_build(&scratch, "{hop: %s, atMicroseconds: %I, count: %I}",
                                         hop_names[note->hop], note->unix_us, note->number));
     } else {
         json *line = describe_hop(&scratch, note);
@@ -131,9 +132,10 @@ lw_error *serve_trace(request *request) {
     self->catalog = registry->catalog;
     self->resource = request->resource ? resource_ref(request->resource) : NULL;
     self->subscriber = trace_subscribe(registry->options.tracer, scope, wake, self);
-    self->opening = json_build(
-        request->arena, "{hop: 'started', at: %I, revision: %I, address: %s}", clock_unix_us(),
-        cache_revision(registry->options.cache), exchange_request(request->exchange)->peer_address);
+    self->opening = json_build(request->arena,
+                               "{hop: 'started', atMicroseconds: %I, revision: %I, address: %s}",
+                               clock_unix_us(), cache_revision(registry->options.cache),
+                               exchange_request(request->exchange)->peer_address);
     request->status = HTTP_OK;
     exchange_stream(self->exchange, HTTP_OK, MEDIA_JSON_LINES, &self->source);
     return NULL;

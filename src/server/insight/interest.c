@@ -10,7 +10,7 @@ static const char *shortened(arena *arena, const char *text) {
 
 json *client_interest_to_json(arena *arena, const client_interest *self) {
     return json_build(arena,
-                      "{user: %s, agent: %s, address: %s, group: %s, version: %s, resource: %s,"
+                      "{user: %s, userAgent: %s, address: %s, group: %s, version: %s, resource: %s,"
                       " namespace: %s, name: %s, labelSelector: %s, fieldSelector: %s}",
                       shortened(arena, self->user), shortened(arena, self->agent), self->address,
                       self->resource->group, self->resource->version, self->resource->plural,

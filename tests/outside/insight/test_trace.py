@@ -55,14 +55,14 @@ def test_an_event_passes_every_hop_in_order(either, space):
 
     assert {(hop["namespace"], hop["name"]) for hop in parsed(trace.lines())[1:]} == {(space, "a")}
     hops = {hop["hop"]: hop for hop in hops_of(trace, written)}
-    times = [began, *(hops[name]["at"] for name in HOPS), ended]
+    times = [began, *(hops[name]["atMicroseconds"] for name in HOPS), ended]
     assert times == sorted(times)
-    assert [hops["received"][key] for key in ("verb", "user", "agent")] == [
+    assert [hops["received"][key] for key in ("verb", "user", "userAgent")] == [
         "create",
         "root",
         "writer/1",
     ]
-    assert hops["written"]["agent"].startswith("listwatch/")
+    assert hops["written"]["userAgent"].startswith("listwatch/")
     assert trace.stderr == ""
 
 

@@ -12,7 +12,7 @@ ROUTE = "/listwatch/v1/watchers"
 
 def entries(server, kind, namespace):
     found = server.api.get(ROUTE)[kind]
-    return {entry["agent"]: entry for entry in found if entry["namespace"] == namespace}
+    return {entry["userAgent"]: entry for entry in found if entry["namespace"] == namespace}
 
 
 def rows(server, namespace, *arguments):
@@ -42,7 +42,7 @@ def test_it_lists_who_watches_what_for_as_long_as_they_do(either, space):
         assert first[6:] == ["2", "no"]
         assert second[:4] == ["roles.rbac.authorization.k8s.io", space, "admin", "auditor"]
         chosen = either.listwatch("watchers", "cm", "-n", space, "-ojson").json()["watchers"]
-        assert [entry["agent"] for entry in chosen] == [agent]
+        assert [entry["userAgent"] for entry in chosen] == [agent]
     wait_until(lambda: not entries(either, "watchers", space))
 
 

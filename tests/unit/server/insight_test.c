@@ -29,11 +29,12 @@ TEST(a_habit_takes_enough_requests_within_the_window_and_is_forgotten_after_it) 
     assert_json(habits_to_json(&arena, self, now_ms), "[]");
 
     list_as(self, "eager", now_ms += SECOND_MS);
-    assert_json(habits_to_json(&arena, self, now_ms + 7),
-                "[{user: 'alice', agent: 'eager', address: '127.0.0.1', group: '', version: 'v1',"
-                " resource: 'pods', namespace: '', name: '', labelSelector: '', fieldSelector: '',"
-                " verb: 'list', habit: 'polls', requests: 5, intervalMilliseconds: 1000,"
-                " idleMilliseconds: 7}]");
+    assert_json(
+        habits_to_json(&arena, self, now_ms + 7),
+        "[{user: 'alice', userAgent: 'eager', address: '127.0.0.1', group: '', version: 'v1',"
+        " resource: 'pods', namespace: '', name: '', labelSelector: '', fieldSelector: '',"
+        " verb: 'list', habit: 'polls', requests: 5, intervalMilliseconds: 1000,"
+        " idleMilliseconds: 7}]");
     assert_json(habits_to_json(&arena, self, now_ms + HABIT_WINDOW_MS), "[]");
     habits_free(self);
     arena_free(&arena);
@@ -53,7 +54,7 @@ TEST(a_flood_of_user_agents_neither_grows_the_table_nor_hides_a_poller) {
     assert_in_range(json_count(found), 1, FLOOD / 4 / 10);
     bool has_poller = false;
     JSON_EACH_ITEM(habit, found)
-        has_poller = has_poller || text_equal(json_text_at(habit, "agent"), "poller");
+        has_poller = has_poller || text_equal(json_text_at(habit, "userAgent"), "poller");
     assert_true(has_poller);
     habits_free(self);
     arena_free(&arena);
