@@ -68,31 +68,39 @@ lw_error *body_read_object(document *out, request *self, body_type type, bool op
     return err;
 }
 
-lw_error *body_patch_type(patch_type *out, const request *self) {
-    const char *media_type = content_type(self);
-    bool is_custom = resource_is_custom(self->resource);
+static bool takes_patch_type(const request *self, size_t type) {
+    /* A CRD does not say how its lists merge. */
+    return type != PATCH_STRATEGIC || !resource_is_custom(self->resource);
+}
+
+static lw_error *refuse_patch_type(const request *self) {
     buffer message = {0};
     buffer_append_text(
         &message,
         "the body of the request was in an unknown format - accepted media types include:");
     for (size_t i = 0; i < COUNT_OF(patch_media_types); i++) {
-        if (i == PATCH_STRATEGIC && is_custom) /* a CRD does not say how its lists merge */
-            continue;
-        if (text_equal(media_type, patch_media_types[i])) {
-            buffer_free(&message);
+        if (takes_patch_type(self, i))
+            buffer_printf(&message, "%s%s", i > 0 ? ", " : " ", patch_media_types[i]);
+    }
+
+    lw_error *err = resource_is_custom(self->resource)
+                        ? error_with_code(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE, "%s",
+                                          buffer_text(&message))
+                        : status_unrouted(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
+                                          buffer_text(&message));
+    buffer_free(&message);
+    return err;
+}
+
+lw_error *body_patch_type(patch_type *out, const request *self) {
+    const char *media_type = content_type(self);
+    for (size_t i = 0; i < COUNT_OF(patch_media_types); i++) {
+        if (takes_patch_type(self, i) && text_equal(media_type, patch_media_types[i])) {
             *out = (patch_type)i;
             return NULL;
         }
-        buffer_append_text(&message, i > 0 ? ", " : " ");
-        buffer_append_text(&message, patch_media_types[i]);
     }
-
-    lw_error *err = is_custom ? error_with_code(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
-                                                "%s", buffer_text(&message))
-                              : status_unrouted(HTTP_UNSUPPORTED_MEDIA_TYPE, UNSUPPORTED_MEDIA_TYPE,
-                                                buffer_text(&message));
-    buffer_free(&message);
-    return err;
+    return refuse_patch_type(self);
 }
 
 lw_error *body_read_patch(document *out, request *self, patch_type type) {

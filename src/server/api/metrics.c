@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "clock.h"
+#include "compose.h"
 #include "hash_map.h"
 
 #include <inttypes.h>
@@ -62,17 +63,18 @@ static void observe(hash_map *all, const char *labels, int64_t elapsed_us) {
         found->at_most[i] += elapsed_us <= bucket_bounds_us[i];
 }
 
-void metrics_count_request(metrics *self, const request_labels *labels, int64_t elapsed_us) {
-    buffer text = {0};
-    buffer_printf(&text, "verb=\"%s\",group=\"%s\",resource=\"%s\",subresource=\"%s\",code=\"%d\"",
-                  labels->verb, labels->group, labels->resource, labels->subresource,
-                  labels->status);
+void metrics_count_request(metrics *self, arena *scratch, const request_labels *labels,
+                           int64_t elapsed_us) {
+    integer_text code = text_of_integer(labels->status);
+    const char *text =
+        arena_join(scratch, TEXT_LIST("verb=\"", labels->verb, "\",group=\"", labels->group,
+                                      "\",resource=\"", labels->resource, "\",subresource=\"",
+                                      labels->subresource, "\",code=\"", code.text, "\""));
     pthread_mutex_lock(&self->lock);
-    observe(&self->requests, buffer_text(&text), elapsed_us);
+    observe(&self->requests, text, elapsed_us);
     if (*labels->verb)
         observe(&self->durations, labels->verb, elapsed_us);
     pthread_mutex_unlock(&self->lock);
-    buffer_free(&text);
 }
 
 void metrics_write_heading(buffer *out, const char *name, const char *type, const char *help) {

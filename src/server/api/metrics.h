@@ -1,6 +1,7 @@
 /* Counts of requests, for /metrics. Thread-safe. */
 #pragma once
 
+#include "arena.h"
 #include "buffer.h"
 
 typedef struct metrics metrics;
@@ -17,7 +18,8 @@ typedef struct request_labels {
 metrics *metrics_new(void);
 void metrics_free(metrics *self);
 
-void metrics_count_request(metrics *self, const request_labels *labels, int64_t elapsed_us);
+void metrics_count_request(metrics *self, arena *scratch, const request_labels *labels,
+                           int64_t elapsed_us);
 
 /* In Prometheus' text format, like the one below. */
 void metrics_write_requests(buffer *out, metrics *self);

@@ -256,7 +256,7 @@ static void account(const request *self, const lw_error *err, int64_t elapsed_us
         .subresource = part ? part->name : "",
         .status = self->status,
     };
-    metrics_count_request(self->api->metrics, &labels, elapsed_us);
+    metrics_count_request(self->api->metrics, self->arena, &labels, elapsed_us);
 
     bool is_our_fault = err && (!err->code || err->code == HTTP_UNAVAILABLE) &&
                         !lw_error_is(err, LW_ERROR_CONNECTION);

@@ -22,7 +22,9 @@ static lw_error *find_object(json **out, const char *plural, const char *namespa
                             self->arena, namespace, name);
 }
 
-static json *common_audiences(arena *arena, const json *offered, const json *wanted) {
+static json *common_audiences(arena *arena, json *offered, const json *wanted) {
+    if (json_equals(offered, wanted))
+        return offered;
     hash_map by_name = {0};
     JSON_EACH_ITEM(audience, wanted)
         hash_map_put(&by_name, json_text(audience), audience);
@@ -42,7 +44,8 @@ lw_error *authenticate_token(bearer *out, registry *registry, arena *arena, cons
     if (!listed && !claims)
         return lw_error_new(LW_ERROR_UNAUTHORIZED, "invalid bearer token");
 
-    const json *api = json_build(arena, "[%s]", registry->options.token_issuer);
+    json *api = json_new_array(arena);
+    json_append(api, json_new_text(arena, registry->options.token_issuer));
     out->audiences = common_audiences(arena, listed ? api : json_get(claims, "aud"),
                                       json_count(audiences) > 0 ? audiences : api);
     if (json_count(out->audiences) == 0)

@@ -6,6 +6,7 @@
 #include "hash_map.h"
 
 #include <iconv.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -37,11 +38,12 @@ typedef struct entry {
 struct token_file {
     arena arena;
     hash_map entries;
+    EVP_MD *sha256; /* looking it up costs more than a digest, and takes a lock */
 };
 
-static void make_key(char key[KEY_SIZE], const char *token) {
+static void make_key(char key[KEY_SIZE], const token_file *self, const char *token) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
-    if (!SHA256((const unsigned char *)token, strlen(token), digest))
+    if (!EVP_Digest(token, strlen(token), digest, NULL, self->sha256, NULL))
         abort(); /* out of memory, and any key at all might be someone's */
     for (size_t i = 0; i < sizeof digest; i++) {
         key[2 * i] = (char)('a' + digest[i] / 16);
@@ -216,7 +218,7 @@ static const char *read_line(token_file *self, char *line, size_t number) {
         return problem;
 
     entry *added = ARENA_NEW(&self->arena, entry);
-    make_key(added->key, fields[TOKEN]);
+    make_key(added->key, self, fields[TOKEN]);
     const entry *earlier = hash_map_get(&self->entries, added->key);
     if (earlier)
         return arena_printf(&self->arena, "its token is already on line %zu", earlier->line);
@@ -245,6 +247,7 @@ static lw_error *read_lines(token_file *self, const char *path, char *text, bool
 
 lw_error *token_file_load(token_file **out, const char *path) {
     token_file *self = ALLOC(token_file);
+    self->sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
     buffer raw = {0};
     buffer text = {0};
     lw_error *err = path ? file_read(&raw, path, LARGEST_FILE) : NULL;
@@ -273,7 +276,7 @@ const char *token_file_admit(token_file *self, user admitted) {
     buffer_free(&text);
 
     entry *added = ARENA_NEW(&self->arena, entry);
-    make_key(added->key, token);
+    make_key(added->key, self, token);
     added->user = admitted;
     hash_map_put(&self->entries, added->key, added);
     return token;
@@ -283,7 +286,7 @@ const user *token_file_find(const token_file *self, const char *token) {
     if (!self || text_is_empty(token))
         return NULL;
     char key[KEY_SIZE];
-    make_key(key, token);
+    make_key(key, self, token);
     const entry *found = hash_map_get(&self->entries, key);
     return found ? &found->user : NULL;
 }
@@ -291,6 +294,7 @@ const user *token_file_find(const token_file *self, const char *token) {
 void token_file_free(token_file *self) {
     if (!self)
         return;
+    EVP_MD_free(self->sha256);
     hash_map_free(&self->entries);
     arena_free(&self->arena);
     alloc_free(self);

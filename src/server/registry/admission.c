@@ -1,9 +1,11 @@
 #include "registry/admission.h"
 
+#include "cache/record_maker.h"
 #include "clock.h"
 #include "registry/conform.h"
 #include "registry/metadata.h"
 #include "registry/stored_form.h"
+#include "schema/go_values.h"
 
 /* What a write through this subresource leaves as it is. Its lists may be NULL. */
 static partial_update find_partial(const operation *op) {
@@ -22,13 +24,21 @@ static partial_update find_partial(const operation *op) {
     return (partial_update){0};
 }
 
+/* As conform_empty() has it. */
+static json *unset_status(const operation *op) {
+    const schema_field *field = schema_find_field(op->resource->api->schema, "status");
+    if (resource_is_custom(op->resource) || !field || schema_field_omits_zero_value(field))
+        return NULL;
+    return schema_unset_field(op->arena, field);
+}
+
 static void put_back_kept_parts(const operation *op, json *object, const json *old) {
     if (old) {
         for (const char *const *path = find_partial(op).kept; path && *path; path++)
             json_copy_at(object, old, *path);
     } else if (resource_find_subresource(op->resource, "status") &&
                !op->resource->rules->keeps_status_on_create) {
-        json_copy_at(object, conform_empty(op), "status");
+        json_set(object, "status", unset_status(op));
     }
 }
 
@@ -142,14 +152,15 @@ lw_error *admission_check_namespace(operation *op, bool is_create) {
     if (!op->resource->api->is_namespaced)
         return NULL;
     const resource *namespaces = registry_builtin(op->registry, "", "namespaces");
-    json *namespace = NULL;
-    lw_error *err =
-        registry_look_up(&namespace, op->registry, namespaces, op->arena, "", op->namespace);
+    record *namespace = NULL;
+    lw_error *err = registry_find_record(&namespace, op->registry, namespaces, op->namespace);
     if (err)
         return err;
     if (!namespace)
         return status_not_found(subject_of(namespaces->api, op->namespace));
-    if (!is_create || !text_equal(json_text_at(namespace, "status.phase"), "Terminating"))
+    bool is_terminating = text_equal(record_field(namespace, "status.phase"), "Terminating");
+    record_unref(namespace);
+    if (!is_create || !is_terminating)
         return NULL;
 
     err = status_forbidden(operation_subject(op),

@@ -1,6 +1,7 @@
 #include "registry/conform.h"
 
 #include "registry/rules.h"
+#include "schema/go_values.h"
 
 static lw_error *normalize(const operation *op, body_type type, json *object, json *unknown) {
     const kind_rules *rules = op->resource->rules;
@@ -79,9 +80,11 @@ lw_error *conform(operation *op, document sent) {
 
 json *conform_empty(const operation *op) {
     body_type type = operation_body_type(op);
-    json *object = json_build(op->arena, "{apiVersion: %s, kind: %s}", type.api_version, type.kind);
+    json *object = json_new_object(op->arena);
+    json_set_text(object, "apiVersion", type.api_version);
+    json_set_text(object, "kind", type.kind);
     if (!type.is_own || !resource_is_custom(op->resource))
-        lw_error_free(schema_normalize(type.schema, object, NULL));
+        schema_add_zero_fields(type.schema, object);
     return object;
 }
 

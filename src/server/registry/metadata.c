@@ -11,11 +11,20 @@ enum {
     MOST_ANNOTATION_BYTES = 256 * 1024,
     LONGEST_SUBRESOURCE = 256,
     UUID_BYTES = 16,
+    RANDOM_POOL_SIZE = 256, /* the most that getentropy() gives */
 };
 
+/* One system call serves many objects. The server never forks, so no byte is used twice. */
 static void fill_randomly(unsigned char *out, size_t length) {
-    if (getentropy(out, length) != 0)
-        abort(); /* a repeated uid would do more harm */
+    static _Thread_local unsigned char pool[RANDOM_POOL_SIZE];
+    static _Thread_local size_t left;
+    if (left < length) {
+        if (getentropy(pool, sizeof pool) != 0)
+            abort(); /* a repeated uid would do more harm */
+        left = sizeof pool;
+    }
+    left -= length;
+    memcpy(out, pool + left, length);
 }
 
 const char *new_uid(arena *arena) {

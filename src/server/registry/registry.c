@@ -3,6 +3,7 @@
 #include "alloc.h"
 #include "auth/account_token.h"
 #include "auth/policy.h"
+#include "compose.h"
 #include "registry/bootstrap.h"
 #include "registry/keeper.h"
 #include "registry/kinds/kinds.h"
@@ -115,29 +116,41 @@ bool registry_is_shared(const registry *self) {
 
 resource *registry_builtin(registry *self, const char *group, const char *plural) {
     for (size_t i = 0; i < builtin_resource_count; i++) {
-        if (text_equal(builtin_resources[i].plural, plural) &&
+        if (*builtin_resources[i].plural == *plural &&
+            text_equal(builtin_resources[i].plural, plural) &&
             text_equal(builtin_resources[i].group, group))
             return &self->builtins[i];
     }
     return NULL;
 }
 
-json *registry_peek(const resource *source, arena *arena, const char *namespace, const char *name) {
-    record *stored = collection_get(source->collection, object_key(arena, namespace, name));
-    if (!stored)
-        return NULL;
-    json *object = resource_read(source, arena, stored);
+/* Takes `stored`, which may be NULL. */
+static json *read_once(const resource *source, arena *arena, record *stored) {
+    json *object = stored ? resource_read(source, arena, stored) : NULL;
     record_unref(stored);
     return object;
 }
 
-lw_error *registry_look_up(json **out, registry *self, const resource *source, arena *arena,
-                           const char *namespace, const char *name) {
-    *out = registry_peek(source, arena, namespace, name);
+json *registry_peek(const resource *source, arena *arena, const char *namespace, const char *name) {
+    return read_once(source, arena,
+                     collection_get(source->collection, object_key(arena, namespace, name)));
+}
+
+lw_error *registry_find_record(record **out, registry *self, const resource *source,
+                               const char *key) {
+    *out = collection_get(source->collection, key);
     if (*out)
         return NULL;
     lw_error *err = registry_catch_up(self);
-    *out = registry_peek(source, arena, namespace, name);
+    *out = err ? NULL : collection_get(source->collection, key);
+    return err;
+}
+
+lw_error *registry_look_up(json **out, registry *self, const resource *source, arena *arena,
+                           const char *namespace, const char *name) {
+    record *stored = NULL;
+    lw_error *err = registry_find_record(&stored, self, source, object_key(arena, namespace, name));
+    *out = read_once(source, arena, stored);
     return err;
 }
 
@@ -160,5 +173,5 @@ lw_error *registry_await(registry *self, int64_t revision) {
 }
 
 const char *object_key(arena *arena, const char *namespace, const char *name) {
-    return text_is_empty(namespace) ? name : arena_printf(arena, "%s/%s", namespace, name);
+    return text_is_empty(namespace) ? name : arena_join(arena, TEXT_LIST(namespace, "/", name));
 }

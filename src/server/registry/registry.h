@@ -56,6 +56,10 @@ json *registry_peek(const resource *source, arena *arena, const char *namespace,
 lw_error *registry_look_up(json **out, registry *self, const resource *source, arena *arena,
                            const char *namespace, const char *name);
 
+/* Suspends. The same, for a reader that need not parse it. The result is a reference, or NULL. */
+lw_error *registry_find_record(record **out, registry *self, const resource *source,
+                               const char *key);
+
 /* Suspends until the cache holds every acknowledged write. */
 lw_error *registry_catch_up(registry *self);
 

@@ -19,8 +19,9 @@ void resource_load(resource *self) {
 }
 
 const api_subresource *resource_find_subresource(const resource *self, const char *name) {
-    for (size_t i = 0; i < self->api->subresource_count; i++) {
-        if (text_equal(self->api->subresources[i].name, name))
+    for (size_t i = 0; *name && i < self->api->subresource_count; i++) {
+        const char *own = self->api->subresources[i].name;
+        if (*own == *name && text_equal(own, name))
             return &self->api->subresources[i];
     }
     return NULL;

@@ -2,6 +2,7 @@
 
 #include "cache/preview.h"
 #include "clock.h"
+#include "compose.h"
 #include "insight/tracer.h"
 #include "log.h"
 #include "registry/rules.h"
@@ -41,7 +42,7 @@ int64_t object_revision(const json *object) {
 
 void object_set_revision(json *object, int64_t revision) {
     json_set_text(json_ensure_object(object, "metadata"), "resourceVersion",
-                  revision ? arena_printf(object->arena, "%" PRId64, revision) : NULL);
+                  revision ? text_of_integer(revision).text : NULL);
 }
 
 /* Returns the revision of the cached object, or 0, and the object too if `out` is not NULL. */
@@ -213,7 +214,7 @@ static lw_error *try_once(attempt *self, planner *decide, void *context) {
 
 lw_error *storage_change(outcome *out, operation *op, planner *decide, void *context) {
     const char *key = object_key(op->arena, op->namespace, op->name);
-    const char *store_key = arena_printf(op->arena, "%s%s", op->resource->api->key_prefix, key);
+    const char *store_key = arena_join(op->arena, TEXT_LIST(op->resource->api->key_prefix, key));
     attempt last = {.is_stale = true};
     lw_error *err = NULL;
 

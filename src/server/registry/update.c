@@ -96,7 +96,7 @@ static lw_error *plan_update(plan *out, operation *op, const json *current, void
     err = check_version(op, object, current);
     if (err)
         return err;
-    object_set_revision(object, object_revision(current));
+    object_set_revision(object, self->read_revision);
     err = admit(op, object, current);
     if (err)
         return err;
