@@ -103,6 +103,8 @@ static injector *make_injector(const server_options *options) {
 static lw_error *serve(server *self) {
     self->is_ready = self->api.registry != NULL;
     self->api.http = self->http;
+    self->api.loops = self->loops;
+    self->api.loop_count = self->loop_count;
     self->api.metrics = metrics_new();
     self->api.roster = roster_new();
     self->api.habits = habits_new();

@@ -6,9 +6,7 @@
 
 enum {
     MAGIC_SIZE = 4,
-    MOST_HEADING_BYTES = 20,
     MOST_TRAILING_BYTES = 1024,
-    WIRE_TYPE_BITS = 3,
     ENVELOPE_MESSAGE = 2,
     LIST_METADATA = 1,
     LIST_ITEMS = 2,
@@ -107,7 +105,7 @@ static lw_error *peek_heading(heading *out, lw_context *ctx, stream *source) {
             bool is_bytes = tag % (1 << WIRE_TYPE_BITS) == WIRE_BYTES;
             return is_bytes && out->length < SIZE_MAX / 2 ? NULL : not_a_list();
         }
-        lw_error *err = unread.length < MOST_HEADING_BYTES
+        lw_error *err = unread.length < WIRE_LONGEST_HEADING
                             ? stream_await(source, ctx, unread.length + 1)
                             : not_a_list();
         if (err)

@@ -1,6 +1,6 @@
-/* Kubernetes' protobuf encoding of the built-in kinds, to and from JSON trees.
+/* Kubernetes' protobuf encoding of the built-in kinds, to and from JSON.
  *
- * Encoding takes a normalised tree and gives the very bytes that Go gives; a value of the wrong
+ * Encoding takes a normalised object and gives the very bytes that Go gives; a value of the wrong
  * type counts as empty. A failed allocation shows in `out->failed`. Decoding takes any bytes and
  * gives a normalised tree that does not point into them, or an LW_ERROR_BAD_INPUT. */
 #pragma once
@@ -11,6 +11,20 @@
 #define PROTOBUF_WATCH_MEDIA_TYPE PROTOBUF_MEDIA_TYPE ";stream=watch"
 
 /* Bare messages, which have no kind or apiVersion. `type->wire` must not be NULL. */
+
+enum {
+    PROTOBUF_LONG_COPY = 128
+};
+
+/* A run of a message that is in the JSON text too, byte for byte: raw JSON, or a plain string. */
+typedef struct protobuf_copy {
+    size_t at; /* in the output */
+    bytes source;
+} protobuf_copy;
+
+/* `text` must be valid, and as json_write() lays it out. Unless `copies` is NULL, the long ones are
+ * appended to it, in order. */
+void protobuf_encode_text(buffer *out, buffer *copies, const schema *type, bytes text);
 
 void protobuf_encode_message(buffer *out, const schema *type, const json *value);
 lw_error *protobuf_decode_message(json **out, arena *arena, const schema *type, bytes message);
@@ -44,17 +58,24 @@ lw_error *protobuf_decode(json **out, arena *arena, bytes data);
 lw_error *protobuf_decode_expecting(json **out, arena *arena, bytes data, const char *api_version,
                                     const char *kind);
 
-/* A list in pieces: the start, each item, the end. The start holds the size of all items together.
- */
+/* An object in pieces: the start, its bare message, the end. */
+void protobuf_write_object_start(buffer *out, const char *api_version, const char *kind,
+                                 size_t message_size);
+void protobuf_write_end(buffer *out);
+size_t protobuf_object_size(const char *api_version, const char *kind, size_t message_size);
+
+/* A list in pieces: the start, which holds the size of all items together; each item; the same end.
+ * An item is written from a tree, or as its start and its bare message. */
 void protobuf_write_list_start(buffer *out, const char *api_version, const char *list_kind,
                                const json *list_metadata, size_t items_size);
 void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item);
-void protobuf_write_list_end(buffer *out);
-
-/* What protobuf_encode() would write for an object, from what protobuf_write_list_item() did. */
-void protobuf_envelop_list_item(buffer *out, const char *api_version, const char *kind, bytes item);
+void protobuf_write_item_start(buffer *out, size_t message_size);
+size_t protobuf_item_size(size_t message_size);
 
 /* Watch streams, in which each event is a frame that starts with its length. */
+
+/* All of a frame that comes before its object, which is the rest. */
+void protobuf_write_event_start(buffer *out, const char *type, size_t object_size);
 
 /* `object` is what protobuf_encode() wrote. */
 void protobuf_write_watch_event(buffer *out, const char *type, bytes object);

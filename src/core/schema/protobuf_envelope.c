@@ -52,7 +52,7 @@ static void write_envelope_start(buffer *out, const char *api_version, const cha
     wire_close(out, start);
 }
 
-static void write_envelope_end(buffer *out) {
+void protobuf_write_end(buffer *out) {
     wire_write_heading(out, ENVELOPE_CONTENT_ENCODING, 0);
     wire_write_heading(out, ENVELOPE_CONTENT_TYPE, 0);
 }
@@ -71,7 +71,7 @@ lw_error *protobuf_encode(buffer *out, const json *object) {
         return unsupported(api_version, kind);
     write_envelope_start(out, api_version, kind);
     write_nested(out, ENVELOPE_MESSAGE, type, object);
-    write_envelope_end(out);
+    protobuf_write_end(out);
     return out->failed ? error_out_of_memory() : NULL;
 }
 
@@ -126,8 +126,19 @@ lw_error *protobuf_decode(json **out, arena *arena, bytes data) {
     return protobuf_decode_expecting(out, arena, data, "", "");
 }
 
-void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item) {
-    write_nested(out, LIST_ITEMS, item_type, item);
+void protobuf_write_object_start(buffer *out, const char *api_version, const char *kind,
+                                 size_t message_size) {
+    write_envelope_start(out, api_version, kind);
+    wire_write_heading(out, ENVELOPE_MESSAGE, message_size);
+}
+
+size_t protobuf_object_size(const char *api_version, const char *kind, size_t message_size) {
+    size_t names = wire_bytes_size(NAMES_API_VERSION, strlen(api_version)) +
+                   wire_bytes_size(NAMES_KIND, strlen(kind));
+    return sizeof magic + wire_bytes_size(ENVELOPE_NAMES, names) +
+           wire_bytes_size(ENVELOPE_MESSAGE, message_size) +
+           wire_bytes_size(ENVELOPE_CONTENT_ENCODING, 0) +
+           wire_bytes_size(ENVELOPE_CONTENT_TYPE, 0);
 }
 
 void protobuf_write_list_start(buffer *out, const char *api_version, const char *list_kind,
@@ -136,37 +147,40 @@ void protobuf_write_list_start(buffer *out, const char *api_version, const char 
     buffer metadata = {0};
     write_nested(&metadata, LIST_METADATA, type, list_metadata);
 
-    write_envelope_start(out, api_version, list_kind);
-    wire_write_heading(out, ENVELOPE_MESSAGE, metadata.length + items_size);
+    protobuf_write_object_start(out, api_version, list_kind, metadata.length + items_size);
     buffer_append(out, metadata.data, metadata.length);
     out->failed |= metadata.failed;
     buffer_free(&metadata);
 }
 
-void protobuf_write_list_end(buffer *out) {
-    write_envelope_end(out);
+void protobuf_write_list_item(buffer *out, const schema *item_type, const json *item) {
+    write_nested(out, LIST_ITEMS, item_type, item);
 }
 
-void protobuf_envelop_list_item(buffer *out, const char *api_version, const char *kind,
-                                bytes item) {
-    _Static_assert((int)LIST_ITEMS == (int)ENVELOPE_MESSAGE, "the item's heading is kept");
-    write_envelope_start(out, api_version, kind);
-    buffer_append(out, item.data, item.length);
-    write_envelope_end(out);
+void protobuf_write_item_start(buffer *out, size_t message_size) {
+    wire_write_heading(out, LIST_ITEMS, message_size);
+}
+
+size_t protobuf_item_size(size_t message_size) {
+    return wire_bytes_size(LIST_ITEMS, message_size);
+}
+
+void protobuf_write_event_start(buffer *out, const char *type, size_t object_size) {
+    size_t raw_size = wire_bytes_size(WIRE_ONLY_FIELD, object_size);
+    size_t length =
+        wire_bytes_size(EVENT_TYPE, strlen(type)) + wire_bytes_size(EVENT_OBJECT, raw_size);
+    char heading[FRAME_HEADING_SIZE];
+    for (size_t i = FRAME_HEADING_SIZE; i > 0; i--, length >>= 8)
+        heading[i - 1] = (char)length;
+    buffer_append(out, heading, sizeof heading);
+    wire_write_bytes(out, EVENT_TYPE, bytes_of(type));
+    wire_write_heading(out, EVENT_OBJECT, raw_size);
+    wire_write_heading(out, WIRE_ONLY_FIELD, object_size);
 }
 
 void protobuf_write_watch_event(buffer *out, const char *type, bytes object) {
-    size_t frame = out->length;
-    buffer_append(out, (const char[FRAME_HEADING_SIZE]){0}, FRAME_HEADING_SIZE);
-    wire_write_bytes(out, EVENT_TYPE, bytes_of(type));
-    size_t start = wire_open(out, EVENT_OBJECT);
-    wire_write_bytes(out, WIRE_ONLY_FIELD, object);
-    wire_close(out, start);
-    if (out->failed)
-        return;
-    size_t length = out->length - frame - FRAME_HEADING_SIZE;
-    for (size_t i = FRAME_HEADING_SIZE; i > 0; i--, length >>= 8)
-        out->data[frame + i - 1] = (char)length;
+    protobuf_write_event_start(out, type, object.length);
+    buffer_append(out, object.data, object.length);
 }
 
 size_t protobuf_watch_frame_size(bytes stream) {

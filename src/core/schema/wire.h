@@ -31,6 +31,16 @@ typedef struct wire_field {
     bytes data;    /* of WIRE_BYTES */
 } wire_field;
 
+enum {
+    WIRE_TYPE_BITS = 3,
+    WIRE_VARINT_BITS = 7,
+    WIRE_VARINT_CONTINUES = 0x80,
+    WIRE_LONGEST_VARINT = 10,
+    WIRE_LONGEST_HEADING = 2 * WIRE_LONGEST_VARINT,
+};
+
+/* Reading. */
+
 /* Both move `input` past what they read, and return false if it is malformed or cut short. The
  * content of a group is skipped. */
 bool wire_read_varint(uint64_t *out, bytes *input);
@@ -40,13 +50,55 @@ bool wire_read_field(wire_field *out, bytes *input);
  * the value of one that is absent stays as it was. False also for a field of another type. */
 bool wire_read_message(wire_field *fields, size_t count, bytes message);
 
-void wire_write_varint(buffer *out, uint32_t number, uint64_t value);
+/* Writing. It is inline, because a pod has some three hundred fields of a few bytes each. */
+
+static inline char *wire_put_varint(char *at, uint64_t value) {
+    for (; value >= WIRE_VARINT_CONTINUES; value >>= WIRE_VARINT_BITS)
+        *at++ = (char)(value | WIRE_VARINT_CONTINUES);
+    *at++ = (char)value;
+    return at;
+}
+
+static inline void wire_write_tagged(buffer *out, uint32_t number, wire_type type, uint64_t value) {
+    if (out->capacity - out->length <= WIRE_LONGEST_HEADING &&
+        !buffer_reserve(out, WIRE_LONGEST_HEADING))
+        return;
+    char *data = out->data;
+    char *at = wire_put_varint(data + out->length, (uint64_t)number << WIRE_TYPE_BITS | type);
+    out->length = (size_t)(wire_put_varint(at, value) - data);
+}
+
+static inline void wire_write_varint(buffer *out, uint32_t number, uint64_t value) {
+    wire_write_tagged(out, number, WIRE_VARINT, value);
+}
+
 void wire_write_fixed64(buffer *out, uint32_t number, uint64_t bits);
-void wire_write_bytes(buffer *out, uint32_t number, bytes data);
 
 /* Starts a WIRE_BYTES field whose content the caller appends. */
-void wire_write_heading(buffer *out, uint32_t number, size_t length);
+static inline void wire_write_heading(buffer *out, uint32_t number, size_t length) {
+    wire_write_tagged(out, number, WIRE_BYTES, length);
+}
 
-/* Likewise when the length is not known yet. What wire_open() returns goes to wire_close(). */
-size_t wire_open(buffer *out, uint32_t number);
-void wire_close(buffer *out, size_t start);
+static inline void wire_write_bytes(buffer *out, uint32_t number, bytes data) {
+    wire_write_heading(out, number, data.length);
+    buffer_append(out, data.data, data.length);
+}
+
+/* Of such a field, with its heading. */
+size_t wire_bytes_size(uint32_t number, size_t length);
+
+/* Starts one whose length is not known yet. What it returns goes to wire_close(). Most messages are
+ * short, so one byte is left for the length, and a longer one has to move up. */
+static inline size_t wire_open(buffer *out, uint32_t number) {
+    wire_write_heading(out, number, 0);
+    return out->length;
+}
+
+void wire_close_long(buffer *out, size_t start);
+
+static inline void wire_close(buffer *out, size_t start) {
+    if (out->length - start >= WIRE_VARINT_CONTINUES)
+        wire_close_long(out, start);
+    else if (!out->failed)
+        out->data[start - 1] = (char)(out->length - start);
+}

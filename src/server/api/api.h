@@ -14,6 +14,8 @@
 typedef struct api {
     registry *registry;
     const http_server *http;
+    loop *const *loops;
+    size_t loop_count;
     metrics *metrics;
     openapi_cache *openapi;
     struct roster *roster;

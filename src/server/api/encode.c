@@ -44,26 +44,33 @@ bool encode_is_direct(const representation *as, const resource *source) {
            !source->rules->from_stored;
 }
 
-bool encode_has_rendition(const representation *as, const resource *source) {
+static bool uses_rendition(const representation *as, const resource *source) {
     return as->encoding == ENCODING_PROTOBUF && as->view == VIEW_OBJECT && !source->stored_as &&
            !source->rules->from_stored;
 }
 
-void encode_rendition(buffer *out, const resource *source, const record *stored) {
-    bytes kept = record_rendition(stored);
-    if (kept.data) {
-        buffer_append(out, kept.data, kept.length);
-        return;
-    }
-    arena scratch = {0};
-    size_t start = out->length;
-    protobuf_write_list_item(out, source->api->schema, record_parse(stored, &scratch));
-    record_offer_rendition(stored, (bytes){out->data + start, out->length - start});
-    arena_free(&scratch);
+const rendition *encode_rendition(const representation *as, const resource *source,
+                                  const record *stored) {
+    return uses_rendition(as, source) ? record_rendition(stored, source->api->schema) : NULL;
+}
+
+bool encode_is_cheap(const representation *as, const resource *source) {
+    return encode_is_direct(as, source) || uses_rendition(as, source);
+}
+
+static void write_enveloped(buffer *out, const api_resource *api, const rendition *message) {
+    protobuf_write_object_start(out, api->api_version, api->kind, rendition_length(message));
+    rendition_write(out, message);
+    protobuf_write_end(out);
 }
 
 void encode_record(buffer *out, const representation *as, const resource *source,
                    const record *stored) {
+    const rendition *message = encode_rendition(as, source, stored);
+    if (message) {
+        write_enveloped(out, source->api, message);
+        return;
+    }
     if (!encode_is_direct(as, source) || !resource_reads_as_stored(source, stored)) {
         arena scratch = {0};
         encode_tree(out, as,

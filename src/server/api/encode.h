@@ -11,7 +11,7 @@ void encode_tree(buffer *out, const representation *as, const json *value);
 json *encode_view(const representation *as, const resource *source, json *object,
                   bool with_columns);
 
-/* The two above for a cached object. As plain JSON, that is hardly more than a copy. */
+/* The two above for a cached object. */
 void encode_record(buffer *out, const representation *as, const resource *source,
                    const record *stored);
 
@@ -19,12 +19,12 @@ void encode_record(buffer *out, const representation *as, const resource *source
  * under an earlier schema. */
 bool encode_is_direct(const representation *as, const resource *source);
 
-/* Whether a record's rendition is for this representation: it is the stored version as an item of a
- * protobuf list. */
-bool encode_has_rendition(const representation *as, const resource *source);
+/* The record's rendition if that is what this representation needs, or else NULL. */
+const rendition *encode_rendition(const representation *as, const resource *source,
+                                  const record *stored);
 
-/* Appends that, and has the record keep it. */
-void encode_rendition(buffer *out, const resource *source, const record *stored);
+/* Whether encode_record() is hardly more than a copy, once it has been called for the record. */
+bool encode_is_cheap(const representation *as, const resource *source);
 
 /* meta.k8s.io/v1, or its beta. */
 const char *encode_view_version(const representation *as);

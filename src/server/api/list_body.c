@@ -9,7 +9,8 @@
 #include "yaml/yaml.h"
 
 enum {
-    ITEMS_BETWEEN_YIELDS = 256
+    ITEMS_BETWEEN_YIELDS = 128,
+    LONG_LIST = 1024,
 };
 
 /* It lives in the exchange's arena. */
@@ -82,7 +83,7 @@ static void write_head(buffer *out, const list_body *self) {
 
 static void write_tail(buffer *out, const list_body *self) {
     if (self->as.encoding == ENCODING_PROTOBUF)
-        protobuf_write_list_end(out);
+        protobuf_write_end(out);
     else if (self->as.encoding == ENCODING_YAML)
         buffer_append_text(out, self->written > 0 ? "" : " []\n");
     else
@@ -111,8 +112,10 @@ static void write_item(buffer *out, const list_body *self, const record *stored)
             buffer_append(out, record_json(stored).data, record_json(stored).length);
         return;
     }
-    if (encode_has_rendition(&self->as, self->resource)) {
-        encode_rendition(out, self->resource, stored);
+    const rendition *message = encode_rendition(&self->as, self->resource, stored);
+    if (message) {
+        protobuf_write_item_start(out, rendition_length(message));
+        rendition_write(out, message);
         return;
     }
 
@@ -174,27 +177,59 @@ static void close_body(body_source *source) {
 }
 
 static size_t measure_item(buffer *scratch, const list_body *self, const record *stored) {
-    if (encode_has_rendition(&self->as, self->resource) && record_rendition(stored).length > 0)
-        return record_rendition(stored).length;
+    const rendition *message = encode_rendition(&self->as, self->resource, stored);
+    if (message)
+        return protobuf_item_size(rendition_length(message));
     scratch->length = 0;
     write_item(scratch, self, stored);
     return scratch->length;
 }
 
-/* Suspends. A protobuf list begins with its length, so its items are walked twice. */
-static size_t measure_protobuf(const list_body *self) {
-    scan items = self->page.items;
+/* A part of the items, and their size in protobuf. */
+typedef struct share {
+    const list_body *list;
+    scan items;
+    size_t size;
+    latch measured;
+} share;
+
+/* Suspends. */
+static void measure_share(void *argument) {
+    share *self = argument;
     buffer scratch = {0};
-    size_t size = 0;
     size_t count = 0;
     int64_t patience = SCAN_PATIENCE;
-    for (const record *stored; (stored = scan_next_yielding(&items, &patience));) {
-        size += measure_item(&scratch, self, stored);
+    for (const record *stored; (stored = scan_next_yielding(&self->items, &patience));) {
+        self->size += measure_item(&scratch, self->list, stored);
         if (++count % ITEMS_BETWEEN_YIELDS == 0)
             task_yield();
     }
     buffer_free(&scratch);
-    return size;
+    latch_open(&self->measured);
+}
+
+static loop *next_loop(const api *api) {
+    for (size_t i = 1; i < api->loop_count; i++) {
+        if (api->loops[i - 1] == loop_current())
+            return api->loops[i];
+    }
+    return api->loops[0];
+}
+
+/* Suspends. A protobuf list begins with its length, so nothing can be sent until every item has
+ * been encoded. Another loop takes half of a long one. */
+static size_t measure_protobuf(const list_body *self, const api *api) {
+    share first = {self, self->page.items};
+    share second = first;
+    size_t count = scan_remaining(&first.items);
+    if (count >= LONG_LIST) {
+        first.items.end = second.items.next = first.items.next + count / 2;
+        task_spawn(next_loop(api), measure_share, &second);
+    }
+    measure_share(&first);
+    if (count >= LONG_LIST)
+        latch_wait(&second.measured);
+    return first.size + second.size;
 }
 
 /* Suspends. Counts no further than the decision to compress needs. */
@@ -218,7 +253,7 @@ lw_error *list_body_send(request *self, page content) {
         .head = make_head(self, content.metadata),
     };
     if (body->as.encoding == ENCODING_PROTOBUF)
-        body->protobuf_size = measure_protobuf(body);
+        body->protobuf_size = measure_protobuf(body, self->api);
 
     bool is_compressed =
         *request_header(self, "accept-encoding") && gzip_begin(self, estimate_size(content.items));

@@ -22,11 +22,13 @@ static lw_error *get_computed(request *self) {
 
 static lw_error *reply_record(request *self, int status, const operation *op,
                               const record *stored) {
-    if (!scale_is_target(op) && encode_is_direct(&self->representation, self->resource)) {
+    const representation *as = &self->representation;
+    if (!scale_is_target(op) && encode_is_cheap(as, self->resource)) {
         buffer body = {0};
-        encode_record(&body, &self->representation, self->resource, stored);
-        buffer_append_char(&body, '\n');
-        return reply_bytes(self, status, MEDIA_JSON, &body);
+        encode_record(&body, as, self->resource, stored);
+        if (as->encoding == ENCODING_JSON)
+            buffer_append_char(&body, '\n');
+        return reply_bytes(self, status, encoding_media_type(as->encoding), &body);
     }
 
     json *object = resource_read(self->resource, self->arena, stored);
@@ -61,7 +63,7 @@ static lw_error *reply_outcome(request *self, const operation *op, const outcome
     int status = result->was_created ? HTTP_CREATED : HTTP_OK;
     record *stored = NULL;
     if (result->stored_revision && !scale_is_target(op) &&
-        encode_is_direct(&self->representation, self->resource))
+        encode_is_cheap(&self->representation, self->resource))
         stored = collection_get(self->resource->collection,
                                 object_key(self->arena, op->namespace, op->name));
     lw_error *err = stored && record_revision(stored) == result->stored_revision

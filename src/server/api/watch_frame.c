@@ -53,28 +53,23 @@ static void write_row(buffer *out, watch_framer *self, const char *type, const r
 
 static void write_record(buffer *out, const watch_framer *self, const char *type,
                          const record *stored) {
+    const api_resource *api = self->resource->api;
+    const rendition *message = encode_rendition(&self->as, self->resource, stored);
+    if (message) { /* its size is known, so the frame can be written in order */
+        size_t size = protobuf_object_size(api->api_version, api->kind, rendition_length(message));
+        protobuf_write_event_start(out, type, size);
+        encode_record(out, &self->as, self->resource, stored);
+        return;
+    }
     size_t start = begin_event(out, self, type);
     encode_record(out, &self->as, self->resource, stored);
     end_event(out, self, type, start);
-}
-
-static void write_rendition(buffer *out, const watch_framer *self, const char *type,
-                            const record *stored) {
-    const api_resource *api = self->resource->api;
-    buffer item = {0};
-    encode_rendition(&item, self->resource, stored);
-    size_t start = begin_event(out, self, type);
-    protobuf_envelop_list_item(out, api->api_version, api->kind, buffer_bytes(&item));
-    end_event(out, self, type, start);
-    buffer_free(&item);
 }
 
 void watch_frame_initial(buffer *out, watch_framer *self, const record *stored) {
     const char *type = event_type_name(EVENT_ADDED);
     if (self->as.view == VIEW_TABLE)
         write_row(out, self, type, stored);
-    else if (encode_has_rendition(&self->as, self->resource))
-        write_rendition(out, self, type, stored);
     else
         write_record(out, self, type, stored);
 }
@@ -99,7 +94,7 @@ void watch_frame_event(buffer *out, watch_framer *self, const watch_event *event
     const char *type = event_type_name(event->type);
     if (self->as.view == VIEW_TABLE)
         write_row(out, self, type, event->record);
-    else if (encode_is_direct(&self->as, self->resource))
+    else if (encode_is_cheap(&self->as, self->resource))
         write_record(out, self, type, event->record);
     else
         watch_event_encode(out, event, encoding_id(self, event->type), write_for_all,

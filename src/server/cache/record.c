@@ -7,7 +7,6 @@
 
 #include "alloc.h"
 #include "cache/record_text.h"
-#include "cache/rendition.h"
 #include "log.h"
 
 #include <stdatomic.h>
@@ -298,16 +297,20 @@ void record_set_memo(const record *self, uint32_t memo) {
     atomic_store_explicit(&((record *)self)->memo, memo, memory_order_relaxed);
 }
 
-bytes record_rendition(const record *self) {
-    return rendition_content(self->rendition);
+/* Two loops may make it at the same moment, rather than wait for each other. */
+const rendition *record_rendition(const record *self, const schema *type) {
+    rendition *kept = self->rendition;
+    if (kept)
+        return kept;
+    rendition *made = rendition_new(type, record_json(self));
+    if (atomic_compare_exchange_strong(&((record *)self)->rendition, &kept, made))
+        return made;
+    rendition_free(made);
+    return kept;
 }
 
-void record_offer_rendition(const record *self, bytes content) {
-    if (self->rendition)
-        return;
-    rendition *made = rendition_new(content);
-    if (!atomic_compare_exchange_strong(&((record *)self)->rendition, &(rendition *){NULL}, made))
-        rendition_free(made);
+size_t record_rendition_footprint(const record *self) {
+    return self ? rendition_footprint(self->rendition) : 0;
 }
 
 const char *record_field(const record *self, const char *name) {

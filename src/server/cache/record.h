@@ -2,6 +2,7 @@
  * reference-counted, so any thread may use it. */
 #pragma once
 
+#include "cache/rendition.h"
 #include "json/json.h"
 
 typedef struct record record;
@@ -31,11 +32,9 @@ const char *record_label_key(const record *self, size_t index);
 uint32_t record_memo(const record *self);
 void record_set_memo(const record *self, uint32_t memo);
 
-/* One more encoding, for readers that would otherwise make it again and again. The first to be
- * offered lasts as long as the record. Once all that are kept fill their budget, it is only the
- * length that is kept, and `data` is NULL. Until one is offered, the length is 0. */
-bytes record_rendition(const record *self);
-void record_offer_rendition(const record *self, bytes content);
+/* The record in protobuf, which is made when first asked for and lasts as long as the record.
+ * `type` is that of the stored version, and so the same in every call. */
+const rendition *record_rendition(const record *self, const schema *type);
 
 /* Asks the processor for the part that a filter reads. */
 void record_prefetch(const record *self);

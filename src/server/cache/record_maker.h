@@ -21,6 +21,9 @@ record *record_restamp(const record *source, int64_t revision);
 /* The size of its one allocation. */
 size_t record_footprint(const record *self);
 
+/* That of its rendition, if it has one yet. */
+size_t record_rendition_footprint(const record *self);
+
 const char *record_name(const record *self);
 const char *record_namespace(const record *self);
 

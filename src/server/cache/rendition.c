@@ -1,36 +1,64 @@
 #include "cache/rendition.h"
 
 #include "alloc.h"
+#include "schema/protobuf.h"
 
-#include <stdatomic.h>
-
+/* The pieces are in turn its own, which lie after them, and runs of the text. */
 struct rendition {
-    size_t length;
-    bool has_data;
-    char data[];
+    uint32_t length;
+    uint32_t footprint;
+    size_t piece_count;
+    bytes pieces[];
 };
 
-/* Threads that check it at the same moment may each go over by one object. */
-static atomic_size_t kept_bytes;
+static rendition *assemble(bytes message, const protobuf_copy *copies, size_t copy_count) {
+    size_t piece_count = 2 * copy_count + 1;
+    size_t footprint = sizeof(rendition) + piece_count * sizeof(bytes) + message.length;
+    for (size_t i = 0; i < copy_count; i++)
+        footprint -= copies[i].source.length;
+    rendition *self = alloc_bytes(footprint);
+    *self = (rendition){(uint32_t)message.length, (uint32_t)footprint, piece_count};
 
-rendition *rendition_new(bytes content) {
-    bool fits = kept_bytes + content.length <= RENDITION_BUDGET;
-    rendition *self = alloc_bytes(sizeof *self + (fits ? content.length : 0));
-    self->length = content.length;
-    self->has_data = fits;
-    if (fits) {
-        memcpy(self->data, content.data, content.length);
-        kept_bytes += content.length;
+    char *own = (char *)(self->pieces + piece_count);
+    size_t done = 0;
+    for (size_t i = 0; i <= copy_count; i++) {
+        size_t length = (i < copy_count ? copies[i].at : message.length) - done;
+        self->pieces[2 * i] = (bytes){memcpy(own, message.data + done, length), length};
+        own += length;
+        if (i < copy_count) {
+            self->pieces[2 * i + 1] = copies[i].source;
+            done += length + copies[i].source.length;
+        }
     }
     return self;
 }
 
-bytes rendition_content(const rendition *self) {
-    return self ? (bytes){self->has_data ? self->data : NULL, self->length} : (bytes){0};
+rendition *rendition_new(const schema *type, bytes text) {
+    buffer message = {0};
+    buffer copies = {0};
+    buffer_reserve(&message, text.length);
+    protobuf_encode_text(&message, &copies, type, text);
+    rendition *self = assemble(buffer_bytes(&message), (const protobuf_copy *)(void *)copies.data,
+                               copies.length / sizeof(protobuf_copy));
+    buffer_free(&message);
+    buffer_free(&copies);
+    return self;
 }
 
 void rendition_free(rendition *self) {
-    if (self && self->has_data)
-        kept_bytes -= self->length;
     alloc_free(self);
+}
+
+size_t rendition_length(const rendition *self) {
+    return self->length;
+}
+
+void rendition_write(buffer *out, const rendition *self) {
+    buffer_reserve(out, self->length);
+    for (size_t i = 0; i < self->piece_count; i++)
+        buffer_append(out, self->pieces[i].data, self->pieces[i].length);
+}
+
+size_t rendition_footprint(const rendition *self) {
+    return self ? self->footprint : 0;
 }

@@ -47,7 +47,8 @@ void ring_append(ring *self, ring_event *event) {
     if (self->count == self->capacity)
         resize(self, self->capacity > 0 ? self->capacity * 2 : SMALLEST_CAPACITY);
     self->slots[(self->first + self->count++) & (self->capacity - 1)] = event;
-    ring_charge(self, event, sizeof *event + sizeof *self->slots + record_footprint(event->before));
+    size_t held = record_footprint(event->before) + record_rendition_footprint(event->before);
+    ring_charge(self, event, sizeof *event + sizeof *self->slots + held);
 }
 
 void ring_drop_oldest(ring *self) {

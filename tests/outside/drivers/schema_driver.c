@@ -39,7 +39,7 @@ static void write_in_pieces(buffer *out, const schema *item_type, const json *li
     protobuf_write_list_start(out, json_text_at(list, "apiVersion"), json_text_at(list, "kind"),
                               json_get(list, "metadata"), items.length);
     buffer_append(out, items.data, items.length);
-    protobuf_write_list_end(out);
+    protobuf_write_end(out);
     buffer_free(&items);
 }
 

@@ -6,6 +6,7 @@
 #include "names.h"
 
 #include <stdio.h>
+#include <time.h>
 
 TEST(a_hash_map_agrees_with_an_array) {
     enum {
@@ -62,6 +63,21 @@ TEST(timestamps_convert_to_utc) {
         assert_false(timestamp_parse(*bad, &unix_us));
 }
 
+TEST(the_calendar_is_that_of_the_c_library) {
+    const int64_t year_1000 = -30610224000;
+    const int64_t year_10000 = 253402300800;
+    const int64_t over_a_week = 700001;
+    for (time_t seconds = year_1000; seconds < year_10000; seconds += over_a_week) {
+        struct tm date;
+        timestamp expected;
+        int64_t unix_us = 0;
+        strftime(expected.text, sizeof expected.text, "%FT%TZ", gmtime_r(&seconds, &date));
+        assert_true(timestamp_parse(expected.text, &unix_us));
+        assert_int_equal(unix_us, seconds * MICROSECONDS_PER_SECOND);
+        assert_string_equal(timestamp_seconds(unix_us).text, expected.text);
+    }
+}
+
 TEST(names_follow_their_rules) {
     assert_null(name_check_dns_subdomain("a-1.example.com"));
     assert_non_null(name_check_dns_subdomain("a..b"));
@@ -108,6 +124,7 @@ int main(void) {
         cmocka_unit_test(a_hash_map_agrees_with_an_array),
         cmocka_unit_test(base64_round_trips_and_refuses_the_malformed),
         cmocka_unit_test(timestamps_convert_to_utc),
+        cmocka_unit_test(the_calendar_is_that_of_the_c_library),
         cmocka_unit_test(names_follow_their_rules),
         cmocka_unit_test(control_characters_are_made_printable),
         cmocka_unit_test(an_error_survives_as_a_status),

@@ -3,8 +3,9 @@
 #include "alloc.h"
 #include "cache/record_maker.h"
 #include "cache/record_tree.h"
-#include "cache/rendition.h"
 #include "log.h"
+#include "schema/builtin.h"
+#include "schema/protobuf.h"
 
 #include <stdio.h>
 
@@ -176,26 +177,32 @@ TEST(labels_and_fields_are_extracted_and_survive_a_new_version) {
     record_unref(made);
 }
 
-TEST(renditions_are_kept_within_their_budget) {
-    char *large = alloc_zeroed(RENDITION_BUDGET, 1);
-    record *first = record_new(&spec, "/things/a/n", bytes_of("{}"), 7);
-    record *second = record_restamp(first, 8);
-    assert_int_equal(record_rendition(first).length, 0);
-    record_offer_rendition(first, (bytes){large, RENDITION_BUDGET});
-    record_offer_rendition(first, bytes_of("too late"));
-    assert_true(bytes_equal(record_rendition(first), (bytes){large, RENDITION_BUDGET}));
+TEST(a_rendition_is_the_whole_message_and_holds_no_long_run_of_the_text) {
+    const schema *type = builtin_schema("v1", "ConfigMap");
+    arena scratch = {0};
+    for (int length = 0; length < 20000; length += 1 + length / 16) {
+        const char *run = arena_printf(&scratch, "%*s", length, "");
+        json *object = json_build(&scratch,
+                                  "{data: {a: %s, b: 'line\\n', c: %s}, metadata: {annotations: "
+                                  "{%s: ''}, managedFields: [{fieldsV1: {%s: {}}}]}}",
+                                  run, run, run, run);
+        record *made =
+            record_new(&spec, "/things/a/n", bytes_of(json_to_text(&scratch, object)), 7);
+        buffer expected = {0};
+        buffer written = {0};
+        protobuf_encode_message(&expected, type, record_parse(made, &scratch));
+        const rendition *message = record_rendition(made, type);
+        rendition_write(&written, message);
 
-    record_offer_rendition(second, bytes_of("no room"));
-    assert_null(record_rendition(second).data);
-    assert_int_equal(record_rendition(second).length, strlen("no room"));
-
-    record *third = record_restamp(first, 9);
-    record_unref(first);
-    record_offer_rendition(third, bytes_of("room again"));
-    assert_true(bytes_equal(record_rendition(third), bytes_of("room again")));
-    record_unref(second);
-    record_unref(third);
-    alloc_free(large);
+        assert_true(bytes_equal(buffer_bytes(&written), buffer_bytes(&expected)));
+        assert_int_equal(rendition_length(message), expected.length);
+        assert_ptr_equal(record_rendition(made, type), message);
+        assert_true(record_rendition_footprint(made) < 6 * PROTOBUF_LONG_COPY);
+        buffer_free(&expected);
+        buffer_free(&written);
+        record_unref(made);
+    }
+    arena_free(&scratch);
 }
 
 enum {
@@ -273,7 +280,7 @@ int main(void) {
         cmocka_unit_test(a_spliced_value_makes_the_same_record_as_a_parsed_one),
         cmocka_unit_test(what_is_no_object_makes_no_record),
         cmocka_unit_test(labels_and_fields_are_extracted_and_survive_a_new_version),
-        cmocka_unit_test(renditions_are_kept_within_their_budget),
+        cmocka_unit_test(a_rendition_is_the_whole_message_and_holds_no_long_run_of_the_text),
         cmocka_unit_test(trees_that_share_nodes_equal_sorted_arrays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
