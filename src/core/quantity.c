@@ -10,9 +10,8 @@ enum {
     MILLI = -3,
     INT64_DIGITS = 18,
     KIBI = 1024,
+    KIBI_BITS = 10,
 };
-
-#define DIGITS "0123456789"
 
 static const char *const decimal_suffixes[] = {"n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
 static const char *const binary_suffixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
@@ -48,12 +47,14 @@ static void trim(quantity *self) {
     int zeros = 0;
     while (zeros < self->length && self->digits[zeros] == 0)
         zeros++;
-    drop_low_digits(self, zeros);
+    if (zeros > 0)
+        drop_low_digits(self, zeros);
     if (self->length == 0)
         *self = (quantity){.format = self->format};
 }
 
-static void multiply_and_add(quantity *self, int factor, int carry) {
+/* `factor` is at most 2^60. */
+static void multiply_and_add(quantity *self, uint64_t factor, uint64_t carry) {
     for (int i = 0; i < self->length || carry > 0; i++) {
         carry += i < self->length ? self->digits[i] * factor : 0;
         self->digits[i] = (uint8_t)(carry % 10);
@@ -160,7 +161,7 @@ static bool read_suffix(spelling *out, const char *suffix) {
         }
     }
     for (size_t i = 1; i < COUNT_OF(binary_suffixes); i++) {
-        if (text_equal(suffix, binary_suffixes[i])) {
+        if (suffix[0] == binary_suffixes[i][0] && text_equal(suffix, binary_suffixes[i])) {
             out->format = QUANTITY_BINARY;
             out->power = (int)i;
             return true;
@@ -175,14 +176,22 @@ static bool read_suffix(spelling *out, const char *suffix) {
     return true;
 }
 
+/* The digits up to `highest` with which a text starts. */
+static bytes leading_digits(const char *text, char highest) {
+    size_t length = 0;
+    while (text[length] >= '0' && text[length] <= highest)
+        length++;
+    return (bytes){text, length};
+}
+
 static bool take_apart(spelling *out, const char *text) {
     if (*text == '-' || *text == '+')
         text++;
-    size_t zeros = strspn(text, "0");
-    out->whole = (bytes){text + zeros, strspn(text + zeros, DIGITS)};
+    size_t zeros = leading_digits(text, '0').length;
+    out->whole = leading_digits(text + zeros, '9');
     text += zeros + out->whole.length;
     if (*text == '.') {
-        out->fraction = (bytes){text + 1, strspn(text + 1, DIGITS)};
+        out->fraction = leading_digits(text + 1, '9');
         text += 1 + out->fraction.length;
     }
     out->has_digits = zeros + out->whole.length + out->fraction.length > 0;
@@ -214,8 +223,7 @@ static void push_digits(quantity *self, bytes digits) {
 }
 
 static void apply_binary_suffix(quantity *self, int power) {
-    for (int i = 0; i < power; i++)
-        multiply_and_add(self, KIBI, 0);
+    multiply_and_add(self, UINT64_C(1) << (KIBI_BITS * power), 0);
     quantity_round_up(self, NANO);
     if (top(self) > INT64_DIGITS && count_units(self, 0) > INT64_MAX)
         *self = quantity_from_integer(self->is_negative ? -INT64_MAX : INT64_MAX, QUANTITY_BINARY);

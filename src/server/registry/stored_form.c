@@ -4,7 +4,8 @@ static json *settle(const schema *type, json *value) {
     if (type->type == SCHEMA_STRUCT) {
         JSON_EACH_MEMBER(member, value) {
             bool is_container = member->value->type >= JSON_ARRAY;
-            const schema_field *field = is_container ? schema_find_field(type, member->key) : NULL;
+            const schema_field *field =
+                is_container ? schema_find_keyed(type, json_member_key(member)) : NULL;
             if (field)
                 member->value = settle(field->schema, member->value);
         }

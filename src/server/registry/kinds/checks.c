@@ -129,9 +129,9 @@ bool has_changed(const json *object, const json *old, const char *dotted_path) {
 }
 
 bool was_seen(hash_map *seen, const char *key) {
-    bool is_known = hash_map_get(seen, key);
+    size_t known = seen->count;
     hash_map_put(seen, key, seen);
-    return is_known;
+    return seen->count == known;
 }
 
 json *annotation_of(const json *object, const char *name) {

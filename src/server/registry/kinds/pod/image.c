@@ -50,7 +50,14 @@ static const char *skip_host(const char *reference) {
     return is_host ? end + 1 : reference;
 }
 
+static bool has_tag_or_digest(const char *reference) {
+    const char *slash = strrchr(reference, '/');
+    return strpbrk(slash ? slash : reference, ":@") != NULL;
+}
+
 bool image_is_latest(const char *reference) {
+    if (has_tag_or_digest(reference) && !strstr(reference, ":latest"))
+        return false;
     const char *path = skip_host(reference);
     const char *suffix = path + strcspn(path, ":@");
     bool says_latest = !*suffix || text_equal(suffix, ":latest") ||

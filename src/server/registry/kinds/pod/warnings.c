@@ -1,7 +1,6 @@
 /* What is valid in a pod, but hardly what its author meant. */
+#include "compose.h"
 #include "registry/kinds/pod/check.h"
-
-#include <inttypes.h>
 
 static void warn_at(operation *op, const field_path *path, const char *text) {
     buffer field = {0};
@@ -150,9 +149,9 @@ static void warn_about_ports(operation *op, const field_path *spec_path, const j
         JSON_EACH_ITEM(port, json_get(container, "ports")) {
             const field_path *path =
                 PATH_INDEX(PATH_FIELD(CONTAINER_PATH(spec_path, container), "ports"), port_index);
+            integer_text number = text_of_integer(json_integer_at(port, "containerPort", 0));
             const char *key =
-                arena_printf(op->arena, "%" PRId64 "/%s", json_integer_at(port, "containerPort", 0),
-                             json_text_at(port, "protocol"));
+                arena_join(op->arena, TEXT_LIST(number.text, "/", json_text_at(port, "protocol")));
             const json *earlier = hash_map_get(&seen, key);
             hash_map_put(&seen, key, port);
             if (earlier && ports_overlap(port, earlier))
