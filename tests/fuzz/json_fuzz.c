@@ -2,6 +2,7 @@
  * readers that make no tree agree with the parser. */
 #include "json_oracle.h"
 #include "object/object.h"
+#include "scan_oracle.h"
 #include "support.h"
 #include "json/fork.h"
 #include "json/outline.h"
@@ -48,6 +49,7 @@ static void check_outline(arena *scratch, bytes input) {
 }
 
 void fuzz(arena *scratch, bytes input) {
+    REQUIRE(scan_agrees(input));
     check_outline(scratch, input);
     check_packing(scratch, input);
     json *value = NULL;

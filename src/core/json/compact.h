@@ -5,16 +5,11 @@
 
 #include "json/json.h"
 #include "json/plain.h"
+#include "json/scan.h"
 
 enum {
     JSON_SAFE_DIGITS = 18 /* cannot overflow 64 bits */
 };
-
-/* What stands between two quotes. Unless it is plain, it is still to be checked and decoded. */
-typedef struct json_quoted {
-    bytes text;
-    bool is_plain;
-} json_quoted;
 
 /* Moves past `character` if it is next. */
 static inline bool json_skip(const char **at, const char *end, char character) {
@@ -42,6 +37,12 @@ static inline const char *json_read_quoted(json_quoted *out, const char *at, con
 static inline const char *json_read_key(json_quoted *out, const char *at, const char *end) {
     at = json_read_quoted(out, at, end);
     return at && json_skip(&at, end, ':') ? at : NULL;
+}
+
+/* The same for a text that is being scanned. */
+static inline const char *json_scan_key(json_scanner *scanner, json_quoted *out, const char *at) {
+    at = json_skip(&at, scanner->end, '"') ? json_scan_string(scanner, out, at) : NULL;
+    return at && json_skip(&at, scanner->end, ':') ? at : NULL;
 }
 
 /* Reads one character of a json_quoted: a plain one, or one of the common escapes. NUL for any

@@ -53,8 +53,10 @@ static inline bytes json_key_bytes(json_key key) {
     return (bytes){key.text, length < JSON_LONG_KEY ? length : strlen(key.text)};
 }
 
-static inline bool json_words_equal(const char *a, const char *b) {
-    return memcmp(a, b, sizeof(uint64_t)) == 0;
+static inline uint64_t json_load_word(const char *text) {
+    uint64_t word = 0;
+    memcpy(&word, text, sizeof word);
+    return word;
 }
 
 /* Whether `key`, which has the tag of `wanted`, is the same in what a tag leaves out. */
@@ -65,10 +67,10 @@ static inline bool json_key_matches(const char *key, bytes wanted) {
         return bytes_equal(bytes_of(key), wanted);
     size_t last = wanted.length - sizeof(uint64_t);
     for (size_t at = JSON_TAGGED_BYTES; at < last; at += sizeof(uint64_t)) {
-        if (!json_words_equal(key + at, wanted.data + at))
+        if (json_load_word(key + at) != json_load_word(wanted.data + at))
             return false;
     }
-    return json_words_equal(key + last, wanted.data + last);
+    return json_load_word(key + last) == json_load_word(wanted.data + last);
 }
 
 static inline bool json_keys_equal(json_key a, json_key b) {

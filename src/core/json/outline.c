@@ -9,8 +9,8 @@ enum {
 
 typedef struct outliner {
     buffer *places;
-    const char *end;
     arena scratch;
+    json_scanner scanner;
 } outliner;
 
 /* For the tokens that are too rare to be worth a second reader. */
@@ -20,19 +20,20 @@ static bool parser_accepts(outliner *self, const char *start, const char *end) {
     return value != NULL;
 }
 
-static bool is_simple(json_quoted string) {
-    for (const char *at = string.text.data;
-         !string.is_plain && at < string.text.data + string.text.length;) {
+static bool has_only_simple_characters(bytes text) {
+    for (const char *at = text.data; at < text.data + text.length;) {
         if (!json_read_simple_character(&at))
             return false;
     }
     return true;
 }
 
-/* Both are simple. */
-static inline bool is_before(bytes first, bytes second) {
-    const char *a = first.data;
-    const char *b = second.data;
+static inline bool is_simple(const outliner *self, json_quoted string) {
+    return self->scanner.is_nearly_plain || string.is_plain ||
+           has_only_simple_characters(string.text);
+}
+
+static bool is_before_once_decoded(const char *a, const char *b) {
     while (*a != '"' && *b != '"') {
         int difference = json_read_simple_character(&a) - json_read_simple_character(&b);
         if (difference != 0)
@@ -41,42 +42,78 @@ static inline bool is_before(bytes first, bytes second) {
     return *b != '"';
 }
 
-static const char *pass_array(outliner *self, const char *at, int depth);
-static const char *pass_object(outliner *self, const char *at, int depth, bytes key);
+/* How many bytes `first` has in common with `second`, which lies after it in the text. It may count
+ * too few near the end of the text, and stops soon after the end of `second`. */
+static inline size_t count_common(const outliner *self, const char *first, bytes second) {
+    size_t room = (size_t)(self->scanner.end - second.data);
+    size_t count = 0;
+    for (; count < second.length && count + sizeof(uint64_t) <= room; count += sizeof(uint64_t)) {
+        uint64_t difference = json_load_word(first + count) ^ json_load_word(second.data + count);
+        if (difference)
+            return count + json_first_mark(difference);
+    }
+    return count;
+}
 
-static inline const char *pass_value(outliner *self, const char *at, int depth, bytes key) {
-    const char *start = at;
-    if (json_skip(&at, self->end, '{'))
-        return depth < JSON_MAX_DEPTH ? pass_object(self, at, depth + 1, key) : NULL;
-    if (json_skip(&at, self->end, '['))
-        return depth < JSON_MAX_DEPTH ? pass_array(self, at, depth + 1) : NULL;
+/* Both keys are simple. Unless an escape is where they part, their text tells their order. */
+static inline bool is_before(const outliner *self, const char *first, bytes second) {
+    size_t common = count_common(self, first, second);
+    if (common >= second.length)
+        return false;
+    const char *a = first + common;
+    const char *b = second.data + common;
+    if (*a == *b || *a == '\\' || *b == '\\' || a[-1] == '\\')
+        return is_before_once_decoded(first, second.data);
+    return *a == '"' || *a < *b;
+}
 
-    json_quoted string;
-    if ((at = json_read_quoted(&string, start, self->end)))
-        return is_simple(string) || parser_accepts(self, start, at) ? at : NULL;
+static const char *pass_word(outliner *self, const char *start) {
     json word;
-    at = json_word_end(start, self->end);
+    const char *at = json_word_end(start, self->scanner.end);
     bool is_valid = json_read_simple_word(&word, (bytes){start, (size_t)(at - start)}) ||
                     parser_accepts(self, start, at);
     return is_valid ? at : NULL;
 }
 
+static const char *pass_array(outliner *self, const char *at, int depth);
+static const char *pass_object(outliner *self, const char *at, int depth, bytes key);
+
+JSON_INLINE const char *pass_value(outliner *self, const char *start, int depth, bytes key) {
+    const char *end = self->scanner.end;
+    const char *at = start;
+    if (json_skip(&at, end, '"')) {
+        json_quoted string;
+        at = json_scan_string(&self->scanner, &string, at);
+        return at && (is_simple(self, string) || parser_accepts(self, start, at)) ? at : NULL;
+    }
+    if (json_skip(&at, end, '{')) {
+        if (depth == JSON_MAX_DEPTH)
+            return NULL;
+        return json_skip(&at, end, '}') ? at : pass_object(self, at, depth + 1, key);
+    }
+    if (json_skip(&at, end, '['))
+        return depth < JSON_MAX_DEPTH ? pass_array(self, at, depth + 1) : NULL;
+    return pass_word(self, at);
+}
+
 static const char *pass_array(outliner *self, const char *at, int depth) {
-    for (bool is_first = true; at && !json_skip(&at, self->end, ']'); is_first = false) {
-        if (!is_first && !json_skip(&at, self->end, ','))
+    const char *end = self->scanner.end;
+    for (bool is_first = true; at && !json_skip(&at, end, ']'); is_first = false) {
+        if (!is_first && !json_skip(&at, end, ','))
             return NULL;
         at = pass_value(self, at, depth, (bytes){0});
     }
     return at;
 }
 
+/* It is not empty. */
 static const char *pass_object(outliner *self, const char *at, int depth, bytes key) {
-    for (bytes previous = {0}; !json_skip(&at, self->end, '}');) {
-        if (previous.data && !json_skip(&at, self->end, ','))
-            return NULL;
+    const char *end = self->scanner.end;
+    const char *previous = NULL;
+    do {
         json_quoted name;
-        const char *value = json_read_key(&name, at, self->end);
-        if (!value || !is_simple(name) || (previous.data && !is_before(previous, name.text)))
+        const char *value = json_scan_key(&self->scanner, &name, at);
+        if (!value || !is_simple(self, name) || (previous && !is_before(self, previous, name.text)))
             return NULL;
         at = pass_value(self, value, depth, name.text);
         if (!at)
@@ -85,16 +122,19 @@ static const char *pass_object(outliner *self, const char *at, int depth, bytes 
             const json_place place = {key, name.text, {value, (size_t)(at - value)}};
             buffer_append(self->places, &place, sizeof place);
         }
-        previous = name.text;
-    }
-    return at;
+        previous = name.text.data;
+    } while (json_skip(&at, end, ','));
+    return json_skip(&at, end, '}') ? at : NULL;
 }
 
 bool json_outline(buffer *places, bytes text) {
     if (text.length == 0 || *text.data != '{')
         return false;
-    outliner self = {places, text.data + text.length};
-    bool is_whole = pass_value(&self, text.data, 0, (bytes){0}) == self.end;
+    outliner self; /* not zeroed, for the size of its scanner */
+    self.places = places;
+    self.scratch = (arena){0};
+    json_scanner_start(&self.scanner, text);
+    bool is_whole = pass_value(&self, text.data, 0, (bytes){0}) == self.scanner.end;
     arena_free(&self.scratch);
     return is_whole && !places->failed;
 }
