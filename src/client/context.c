@@ -40,7 +40,7 @@ static void notify(lw_context *self) {
         if (listener->child)
             lw_context_cancel(listener->child);
         else
-            sem_post(listener->semaphore);
+            bell_ring(listener->bell);
     }
     atomic_fetch_or(&self->state, NOTIFIED);
 }

@@ -6,6 +6,7 @@
 #include <listwatch/context.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 
 /* The library's monotonic clock. Every deadline here is a reading of it, or LW_FOREVER. */
 int64_t library_now_ms(void);
@@ -31,6 +32,11 @@ bool condition_wait(condition *self, pthread_mutex_t *mutex, lw_context *ctx, in
 /* Wakes the one that has slept longest, or all. */
 void condition_signal(condition *self);
 void condition_broadcast(condition *self);
+
+/* A signal in two steps, for busy paths: a thread that wakes while the mutex is held only has to
+ * sleep again. The first step moves a sleeper to `due`. The second follows before any wait. */
+void condition_signal_later(condition *self, list *due);
+void unlock_and_wake(pthread_mutex_t *mutex, list *due);
 
 /* A write that the dynamic client made, or may have made. Dry runs and refusals are not writes. */
 typedef enum write_outcome {
@@ -67,11 +73,24 @@ void virtual_clock_advance(int64_t milliseconds);
 /* Waits until `count` threads sleep towards a deadline, and returns how far off the nearest is. */
 int64_t virtual_clock_await_sleepers(size_t count);
 
-/* Between context.c and wait.c. A listener is a child to cancel or a semaphore to post. */
+/* The rest is between context.c and wait.c. */
+
+/* What one sleeper waits on. It stays until every ring has been heard. */
+typedef struct bell {
+    sem_t semaphore;
+    atomic_int unheard; /* rises before the semaphore is posted */
+} bell;
+
+static inline void bell_ring(bell *self) {
+    self->unheard++;
+    sem_post(&self->semaphore);
+}
+
+/* A child to cancel, or a bell to ring. */
 typedef struct context_listener {
     list link;
     lw_context *child;
-    sem_t *semaphore;
+    bell *bell;
 } context_listener;
 
 /* Check lw_context_is_done() after this: a listener that comes late is not told. */

@@ -1,4 +1,4 @@
-/* Each sleeper has a semaphore of its own, which a condition, a context or the virtual clock posts:
+/* Each sleeper has a bell of its own, which a condition, a context or the virtual clock rings:
  * sem_post() is the one wake-up that a signal handler may use.
  *
  * Lock order: a caller's mutex, then the virtual clock's. */
@@ -15,9 +15,10 @@ enum {
 };
 
 typedef struct sleeper {
-    sem_t semaphore;
+    bell bell;
     int64_t deadline;
-    list in_condition;
+    bool is_signalled;
+    list in_condition; /* or in the list of those that are due to wake */
     list in_clock;
 } sleeper;
 
@@ -43,9 +44,10 @@ int64_t library_deadline_after(int64_t milliseconds) {
                                                                              : deadline;
 }
 
-static void sleep_until_posted(sleeper *self) {
-    while (sem_wait(&self->semaphore) != 0 && errno == EINTR)
+static void sleep_until_rung(sleeper *self) {
+    while (sem_wait(&self->bell.semaphore) != 0 && errno == EINTR)
         continue;
+    self->bell.unheard--;
 }
 
 static void sleep_on_real_clock(sleeper *self) {
@@ -53,8 +55,12 @@ static void sleep_on_real_clock(sleeper *self) {
         .tv_sec = self->deadline / MILLISECONDS_PER_SECOND,
         .tv_nsec = self->deadline % MILLISECONDS_PER_SECOND * NANOSECONDS_PER_MILLISECOND,
     };
-    while (sem_clockwait(&self->semaphore, CLOCK_MONOTONIC, &until) != 0 && errno == EINTR)
-        continue;
+    int result = 0;
+    do {
+        result = sem_clockwait(&self->bell.semaphore, CLOCK_MONOTONIC, &until);
+    } while (result != 0 && errno == EINTR);
+    if (result == 0)
+        self->bell.unheard--;
 }
 
 static void sleep_on_virtual_clock(sleeper *self) {
@@ -63,7 +69,7 @@ static void sleep_on_virtual_clock(sleeper *self) {
         list_append(&virtual_clock.sleepers, &self->in_clock);
         pthread_cond_broadcast(&virtual_clock.has_new_sleeper);
         pthread_mutex_unlock(&virtual_clock.mutex);
-        sleep_until_posted(self);
+        sleep_until_rung(self);
         pthread_mutex_lock(&virtual_clock.mutex);
         list_remove(&self->in_clock);
     }
@@ -73,15 +79,22 @@ static void sleep_on_virtual_clock(sleeper *self) {
 static void sleeper_init(sleeper *self, const lw_context *ctx, int64_t deadline) {
     int64_t limit = context_deadline(ctx);
     *self = (sleeper){.deadline = deadline < limit ? deadline : limit};
-    sem_init(&self->semaphore, 0, 0);
+    sem_init(&self->bell.semaphore, 0, 0);
+}
+
+/* One that woke for another reason may find that a signal is still on its way. */
+static void sleeper_destroy(sleeper *self) {
+    while (self->bell.unheard > 0)
+        sleep_until_rung(self);
+    sem_destroy(&self->bell.semaphore);
 }
 
 static void sleeper_sleep(sleeper *self, lw_context *ctx) {
-    context_listener listener = {.semaphore = &self->semaphore};
+    context_listener listener = {.bell = &self->bell};
     context_listen(ctx, &listener);
     if (!lw_context_is_done(ctx)) {
         if (self->deadline == LW_FOREVER)
-            sleep_until_posted(self);
+            sleep_until_rung(self);
         else if (virtual_clock.is_enabled)
             sleep_on_virtual_clock(self);
         else
@@ -94,7 +107,7 @@ bool lw_context_sleep(lw_context *ctx, int64_t milliseconds) {
     sleeper self;
     sleeper_init(&self, ctx, library_deadline_after(milliseconds));
     sleeper_sleep(&self, ctx);
-    sem_destroy(&self.semaphore);
+    sleeper_destroy(&self);
     return !lw_context_is_done(ctx);
 }
 
@@ -111,16 +124,37 @@ bool condition_wait(condition *self, pthread_mutex_t *mutex, lw_context *ctx, in
     sleeper_sleep(&waiting, ctx);
     pthread_mutex_lock(mutex);
 
-    bool was_signalled = !list_is_linked(&waiting.in_condition);
-    list_remove(&waiting.in_condition);
-    sem_destroy(&waiting.semaphore);
-    return was_signalled;
+    if (!waiting.is_signalled)
+        list_remove(&waiting.in_condition);
+    sleeper_destroy(&waiting);
+    return waiting.is_signalled;
+}
+
+void condition_signal_later(condition *self, list *due) {
+    list *link = list_pop(&self->sleepers);
+    if (!link)
+        return;
+    sleeper *first = CONTAINER_OF(link, sleeper, in_condition);
+    first->is_signalled = true;
+    first->bell.unheard++;
+    list_append(due, link);
+}
+
+static void wake(list *due) {
+    for (list *link; (link = list_pop(due));)
+        sem_post(&CONTAINER_OF(link, sleeper, in_condition)->bell.semaphore);
+}
+
+void unlock_and_wake(pthread_mutex_t *mutex, list *due) {
+    pthread_mutex_unlock(mutex);
+    wake(due);
 }
 
 void condition_signal(condition *self) {
-    list *link = list_pop(&self->sleepers);
-    if (link)
-        sem_post(&CONTAINER_OF(link, sleeper, in_condition)->semaphore);
+    list due;
+    list_init(&due);
+    condition_signal_later(self, &due);
+    wake(&due);
 }
 
 void condition_broadcast(condition *self) {
@@ -140,7 +174,7 @@ void virtual_clock_advance(int64_t milliseconds) {
         sleeper *waiting = CONTAINER_OF(link, sleeper, in_clock);
         if (waiting->deadline <= virtual_clock.now) {
             list_remove(link);
-            sem_post(&waiting->semaphore);
+            bell_ring(&waiting->bell);
         }
     }
     pthread_mutex_unlock(&virtual_clock.mutex);

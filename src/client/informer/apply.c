@@ -68,13 +68,15 @@ static bool discard(lw_informer *self, const char *key, const lw_object *object)
 }
 
 static bool apply_item(lw_informer *self, const delta *next) {
-    buffer key = {0};
-    key_write(&key, lw_object_namespace(next->object), lw_object_name(next->object));
-    const char *text = buffer_text(&key);
-    bool ok = !key.failed && (next->type == DELTA_DELETED ? discard(self, text, next->object)
-                                                          : store(self, text, next->object));
-    buffer_free(&key);
-    return ok;
+    self->key.length = 0;
+    key_write(&self->key, lw_object_namespace(next->object), lw_object_name(next->object));
+    if (self->key.failed) {
+        buffer_free(&self->key);
+        return false;
+    }
+    const char *key = buffer_text(&self->key);
+    return next->type == DELTA_DELETED ? discard(self, key, next->object)
+                                       : store(self, key, next->object);
 }
 
 static bool end_list(lw_informer *self, uint64_t number) {
@@ -85,7 +87,6 @@ static bool end_list(lw_informer *self, uint64_t number) {
     departures_note_gap(&self->departures);
     self->complete_list = number;
     self->has_synced = true;
-    handlers_announce_sync(self);
     condition_broadcast(&self->sync_changed);
     return true;
 }
@@ -117,23 +118,18 @@ static bool apply(lw_informer *self, const delta *next) {
 
 static void apply_patiently(lw_informer *self, const delta *next) {
     while (!lw_context_is_done(self->ctx) && !apply(self, next)) {
-        pthread_mutex_unlock(&self->mutex);
+        handlers_unlock_and_wake(self);
         if (lw_context_sleep(self->ctx, MEMORY_RETRY_MS))
             informer_report(self, error_out_of_memory());
         pthread_mutex_lock(&self->mutex);
     }
 }
 
-void informer_apply_deltas(void *informer) {
-    lw_informer *self = informer;
-    delta batch[DELTA_FIFO_CAPACITY];
-    for (size_t count; (count = delta_fifo_take(batch, &self->fifo, self->ctx)) > 0;) {
-        pthread_mutex_lock(&self->mutex);
-        for (size_t i = 0; i < count; i++) {
-            apply_patiently(self, &batch[i]);
-            lw_object_unref(batch[i].object);
-        }
-        informer_announce_progress(self);
-        pthread_mutex_unlock(&self->mutex);
-    }
+void informer_apply_deltas(delta_fifo *fifo) {
+    lw_informer *self = CONTAINER_OF(fifo, lw_informer, fifo);
+    pthread_mutex_lock(&self->mutex);
+    for (size_t i = 0; i < fifo->count; i++)
+        apply_patiently(self, &fifo->deltas[i]);
+    informer_announce_progress(self);
+    handlers_unlock_and_wake(self);
 }

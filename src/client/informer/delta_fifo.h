@@ -1,14 +1,12 @@
-/* The deltas on their way from a reflector's thread to the thread that applies them, in order and
- * none merged. It has a fixed size and needs no memory: when it is full the reflector waits, and
- * with it the server. Its mutex is a leaf. */
+/* The deltas on their way from a reflector to the cache, in order and none merged. They gather here
+ * while more are at hand, so that one turn at the cache's lock and one wake-up of each handler
+ * serve them all. It has a fixed size, needs no memory and belongs to one thread. */
 #pragma once
-
-#include "context.h"
 
 #include <listwatch/object.h>
 
 enum {
-    DELTA_FIFO_CAPACITY = 128
+    DELTA_FIFO_CAPACITY = 64
 };
 
 typedef enum delta_type {
@@ -26,19 +24,17 @@ typedef struct delta {
     uint64_t list_number; /* of the latest list, from 1 */
 } delta;
 
-typedef struct delta_fifo {
-    pthread_mutex_t mutex;
-    condition has_deltas;
-    condition has_room;
+typedef struct delta_fifo delta_fifo;
+
+/* The owner sets `apply`, which borrows the deltas, and zeroes the rest. */
+struct delta_fifo {
+    void (*apply)(delta_fifo *self);
     size_t count;
     delta deltas[DELTA_FIFO_CAPACITY];
-} delta_fifo;
+};
 
-void delta_fifo_init(delta_fifo *self);
-void delta_fifo_destroy(delta_fifo *self);
+/* Takes the object. It drains a FIFO that this fills. */
+void delta_fifo_push(delta_fifo *self, delta next);
 
-/* Takes the object. False if `ctx` ended while it waited for room. */
-bool delta_fifo_push(delta_fifo *self, lw_context *ctx, delta next);
-
-/* Waits for deltas and hands over all there are. 0 once `ctx` has ended. */
-size_t delta_fifo_take(delta out[DELTA_FIFO_CAPACITY], delta_fifo *self, lw_context *ctx);
+/* Has them applied, which takes as long as a handler holds the informer back. */
+void delta_fifo_drain(delta_fifo *self);

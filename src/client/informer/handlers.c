@@ -34,7 +34,7 @@ struct lw_handler {
 
     /* If not. */
     thread thread;
-    condition has_work;
+    condition work_came;
 };
 
 static lw_handler *handler_at(list *link) {
@@ -45,19 +45,31 @@ static bool is_due_to_sync(const lw_handler *self) {
     return !self->has_synced && self->informer->has_synced && self->backlog.initial_count == 0;
 }
 
-/* Makes the thread or the descriptor agree with whether there is work. */
-static void signal_work(lw_handler *self) {
-    bool has_work = self->backlog.count > 0 || is_due_to_sync(self);
-    if (has_work)
-        condition_signal(&self->has_work);
-    if (!self->options.is_polled || has_work == self->is_readable)
+static bool has_work(const lw_handler *self) {
+    return self->backlog.count > 0 || is_due_to_sync(self);
+}
+
+static void update_descriptor(lw_handler *self) {
+    if (!self->options.is_polled || has_work(self) == self->is_readable)
         return;
+    self->is_readable = !self->is_readable;
     eventfd_t ignored = 0;
-    if (has_work)
+    if (self->is_readable)
         eventfd_write(self->descriptor, 1);
     else
         eventfd_read(self->descriptor, &ignored);
-    self->is_readable = has_work;
+}
+
+void handlers_unlock_and_wake(lw_informer *informer) {
+    list due;
+    list_init(&due);
+    LIST_EACH(link, &informer->handlers) {
+        lw_handler *handler = handler_at(link);
+        update_descriptor(handler);
+        if (has_work(handler))
+            condition_signal_later(&handler->work_came, &due);
+    }
+    unlock_and_wake(&informer->mutex, &due);
 }
 
 static const lw_handler *find_full(lw_informer *informer) {
@@ -78,9 +90,14 @@ static void report_stuck_handler(lw_informer *informer) {
 
 /* A polled handler goes at the program's own pace, which is nothing to report. */
 bool handlers_wait_for_room(lw_informer *informer) {
+    if (!find_full(informer))
+        return true;
+    informer_announce_progress(informer);
+    handlers_unlock_and_wake(informer);
+    pthread_mutex_lock(&informer->mutex);
+
     for (const lw_handler *full; (full = find_full(informer));) {
         int64_t deadline = library_deadline_after(full->options.is_polled ? LW_FOREVER : STUCK_MS);
-        informer_announce_progress(informer);
         if (condition_wait(&informer->has_room, &informer->mutex, informer->ctx, deadline))
             continue;
         if (lw_context_is_done(informer->ctx))
@@ -102,19 +119,12 @@ bool handlers_prepare(lw_informer *informer, change_facts facts) {
 void handlers_finish(lw_informer *informer, bool has_happened) {
     LIST_EACH(link, &informer->handlers) {
         lw_handler *handler = handler_at(link);
-        if (has_happened) {
+        if (has_happened)
             backlog_push(&handler->backlog, handler->prepared);
-            signal_work(handler);
-        } else {
+        else
             change_free(handler->prepared);
-        }
         handler->prepared = NULL;
     }
-}
-
-void handlers_announce_sync(lw_informer *informer) {
-    LIST_EACH(link, &informer->handlers)
-        signal_work(handler_at(link));
 }
 
 /* Queues a change for each cached object. False if memory ran out part of the way. */
@@ -178,7 +188,7 @@ static void run_handler(void *argument) {
         if (interval > 0 && library_now_ms() >= resync_at)
             resync_at = resync(self);
         if (!handle_next(self))
-            condition_wait(&self->has_work, mutex, NULL, resync_at);
+            condition_wait(&self->work_came, mutex, NULL, resync_at);
     }
     pthread_mutex_unlock(mutex);
 }
@@ -191,7 +201,7 @@ size_t lw_handler_dispatch(lw_handler *handler, size_t limit) {
         while (count < limit && handle_next(handler))
             count++;
         handler->is_dispatching = false;
-        signal_work(handler);
+        update_descriptor(handler);
     }
     pthread_mutex_unlock(&handler->informer->mutex);
     return count;
@@ -219,7 +229,7 @@ static lw_error *start(lw_handler *self) {
         err = thread_start(&self->thread, "lw-handler", run_handler, self);
     if (!err) {
         list_append(&informer->handlers, &self->link);
-        signal_work(self);
+        update_descriptor(self);
     }
     pthread_mutex_unlock(&informer->mutex);
     return err;
@@ -234,7 +244,7 @@ lw_error *lw_handler_new(lw_handler **out, lw_informer *informer, lw_change_func
     self->function = function;
     self->argument = argument;
     self->descriptor = -1;
-    condition_init(&self->has_work);
+    condition_init(&self->work_came);
 
     lw_error *err = OPTIONS_READ(&self->options, options);
     backlog_init(&self->backlog, self->options.merges_changes);
@@ -254,7 +264,7 @@ void lw_handler_free(lw_handler *handler) {
     pthread_mutex_lock(&informer->mutex);
     handler->is_stopping = true;
     list_remove(&handler->link);
-    condition_signal(&handler->has_work);
+    condition_signal(&handler->work_came);
     condition_signal(&informer->has_room);
     pthread_mutex_unlock(&informer->mutex);
 

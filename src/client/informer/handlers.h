@@ -11,5 +11,6 @@ bool handlers_wait_for_room(lw_informer *informer);
 bool handlers_prepare(lw_informer *informer, change_facts facts);
 void handlers_finish(lw_informer *informer, bool has_happened);
 
-/* The informer has synced. */
-void handlers_announce_sync(lw_informer *informer);
+/* Releases the mutex, and tells each handler of its new changes, or that the informer has synced.
+ */
+void handlers_unlock_and_wake(lw_informer *informer);

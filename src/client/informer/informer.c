@@ -62,9 +62,7 @@ static lw_error *start(lw_informer *self) {
     self->reflector.ctx = self->ctx;
     self->reflector.options = &self->options;
     self->reflector.report = report_for_reflector;
-    if (!err)
-        err = thread_start(&self->applying, "lw-indexer", informer_apply_deltas, self);
-    return err ? err : thread_start(&self->reflecting, "lw-reflector", reflect, self);
+    return err ? err : thread_start(&self->thread, "lw-informer", reflect, self);
 }
 
 lw_error *informer_new(lw_informer **out, source *source, const lw_informer_options *options) {
@@ -75,7 +73,7 @@ lw_error *informer_new(lw_informer **out, source *source, const lw_informer_opti
     }
     atomic_init(&self->references, 1);
     self->source = source;
-    delta_fifo_init(&self->fifo);
+    self->fifo.apply = informer_apply_deltas;
     pthread_mutex_init(&self->mutex, NULL);
     indexer_init(&self->indexer);
     list_init(&self->handlers);
@@ -114,12 +112,11 @@ void lw_informer_unref(lw_informer *informer) {
     if (!informer || atomic_fetch_sub(&informer->references, 1) != 1)
         return;
     lw_context_cancel(informer->ctx);
-    thread_join(&informer->reflecting);
-    thread_join(&informer->applying);
+    thread_join(&informer->thread);
 
     lw_context_free(informer->ctx);
     informer->source->methods->free(informer->source);
-    delta_fifo_destroy(&informer->fifo);
+    buffer_free(&informer->key);
     indexer_destroy(&informer->indexer);
     lw_object_unref(informer->position);
     lw_error_free(informer->latest_error);

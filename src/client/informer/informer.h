@@ -1,7 +1,7 @@
 /* The inside of an informer.
  *
  *     source ─► reflector ─► delta FIFO ─► apply ─► indexer, and backlogs ─► handlers
- *               (a thread)               (a thread)                       (a thread each)
+ *               └───────────────────── one thread ──────────────────────┘  (a thread each)
  *
  * Every stage is bounded, and a full one holds back the one before it.
  *
@@ -39,8 +39,8 @@ struct lw_informer {
     lw_context *ctx; /* canceled to stop */
     reflector reflector;
     delta_fifo fifo;
-    thread reflecting;
-    thread applying;
+    buffer key; /* scratch space for applying */
+    thread thread;
 
     pthread_mutex_t mutex; /* guards the rest */
     indexer indexer;
@@ -74,5 +74,5 @@ void informer_stop_observing(lw_informer *self, informer_observer *observer);
 /* Needs the mutex. */
 void informer_announce_progress(lw_informer *self);
 
-/* The thread that applies deltas (apply.c). */
-void informer_apply_deltas(void *informer);
+/* What an informer's FIFO does with its deltas (apply.c). */
+void informer_apply_deltas(delta_fifo *fifo);

@@ -168,8 +168,7 @@ static lw_error *emit(reflector *self, delta_type type, const lw_object *object)
         return err;
     }
 
-    if (!delta_fifo_push(self->fifo, self->ctx, next))
-        return lw_context_error(self->ctx);
+    delta_fifo_push(self->fifo, next);
     if (type == DELTA_DELETED)
         move_past_deletion(self, object);
     else if (is_position)
@@ -184,7 +183,7 @@ static bool ends_list(lw_event_type type, const lw_object *object) {
 }
 
 /* On success the stream stays open, and there is a position unless the server never marked the end
- * of the list. */
+ * of the list. Nobody waits for one item of a list, so the FIFO may fill. */
 static lw_error *read_list(reflector *self, int64_t silence_ms) {
     lw_error *err = emit(self, DELTA_LIST_BEGAN, NULL);
     for (bool has_more = true; !err && has_more;) {
@@ -198,6 +197,7 @@ static lw_error *read_list(reflector *self, int64_t silence_ms) {
             err = emit(self, DELTA_LIST_ENDED, object);
         lw_object_unref(object);
     }
+    delta_fifo_drain(self->fifo);
     return err;
 }
 
@@ -227,20 +227,32 @@ static lw_error *take_event(reflector *self, lw_event_type type, const lw_object
     return emit(self, type == LW_EVENT_DELETED ? DELTA_DELETED : DELTA_STORED, object);
 }
 
+/* No change stays in the FIFO while this waits for another. */
+static lw_error *read_change(lw_object **out, lw_event_type *type, reflector *self) {
+    if (self->fifo->count > 0 && !lw_context_is_done(self->ctx)) {
+        lw_error *err = self->source->methods->poll(out, type, self->source);
+        if (err || *out)
+            return err;
+        delta_fifo_drain(self->fifo);
+    }
+    return read_event(out, type, self, WATCH_SILENCE_MS);
+}
+
 /* Reads an open watch until it ends, or is silent for too long. */
 static lw_error *read_changes(reflector *self, bool *was_silent) {
-    for (;;) {
+    lw_error *err = NULL;
+    for (bool has_more = true; !err && has_more;) {
         lw_object *object = NULL;
         lw_event_type type = LW_EVENT_BOOKMARK;
-        lw_error *err = read_event(&object, &type, self, WATCH_SILENCE_MS);
+        err = read_change(&object, &type, self);
         *was_silent = lw_error_is(err, LW_ERROR_DEADLINE_EXCEEDED);
-        if (!object)
-            return err;
-        err = take_event(self, type, object);
+        has_more = object != NULL;
+        if (has_more)
+            err = take_event(self, type, object);
         lw_object_unref(object);
-        if (err)
-            return err;
     }
+    delta_fifo_drain(self->fifo);
+    return err;
 }
 
 static state follow(reflector *self) {

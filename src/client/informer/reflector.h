@@ -1,6 +1,7 @@
 /* Turns a source's lists and watches into one unbroken run of deltas. */
 #pragma once
 
+#include "context.h"
 #include "informer/delta_fifo.h"
 #include "informer/source.h"
 
@@ -26,5 +27,5 @@ typedef struct reflector {
     uint64_t random;
 } reflector;
 
-/* Returns when the context ends. */
+/* Returns when the context ends, with the FIFO drained. */
 void reflector_run(reflector *self);

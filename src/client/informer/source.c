@@ -2,12 +2,15 @@
 
 #include "alloc.h"
 #include "errors.h"
+#include "rest/request.h"
 #include "rest/route.h"
+#include "rest/watch.h"
 
 typedef struct server_source {
     source base;
     lw_list *list;
     lw_watch *watch;
+    lw_context *no_wait; /* done from the start */
 } server_source;
 
 static server_source *server_of(source *base) {
@@ -33,6 +36,15 @@ static lw_error *next(lw_object **out, lw_event_type *type, lw_context *ctx, sou
         return err;
     return lw_object_build(out, "{metadata: {resourceVersion: %s, annotations: {%s: 'true'}}}",
                            lw_list_resource_version(self->list), INITIAL_EVENTS_END);
+}
+
+static lw_error *poll_watch(lw_object **out, lw_event_type *type, source *base) {
+    server_source *self = server_of(base);
+    lw_error *err = watch_read(out, type, self->no_wait, self->watch);
+    if (!error_is_interruption(err))
+        return err;
+    lw_error_free(err);
+    return NULL;
 }
 
 static void close_stream(source *base) {
@@ -61,17 +73,22 @@ static lw_error *read_version(lw_object **out, lw_context *ctx, source *base,
 }
 
 static void free_source(source *base) {
+    lw_context_free(server_of(base)->no_wait);
     lw_client_free(base->client);
     alloc_free(server_of(base));
 }
 
 lw_error *source_new(source **out, lw_client *client, const resource_info *resource) {
-    static const source_methods methods = {open_list,    open_watch,   next,
+    static const source_methods methods = {open_list,    open_watch,   next,       poll_watch,
                                            close_stream, read_version, free_source};
     *out = NULL;
     server_source *self = ALLOC(server_source);
-    if (!self)
-        return error_out_of_memory();
+    lw_error *err = self ? lw_context_new(&self->no_wait, NULL) : error_out_of_memory();
+    if (err) {
+        alloc_free(self);
+        return err;
+    }
+    lw_context_cancel(self->no_wait);
     self->base = (source){&methods, resource, client_ref(client)};
     *out = &self->base;
     return NULL;

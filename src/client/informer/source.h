@@ -16,6 +16,8 @@ typedef struct source_methods {
     lw_error *(*open_watch)(source *self, lw_context *ctx, const lw_list_options *options);
     /* As lw_watch_next(). */
     lw_error *(*next)(lw_object **out, lw_event_type *type, lw_context *ctx, source *self);
+    /* The same for an open watch, but where `next` would wait, this leaves `*out` NULL. */
+    lw_error *(*poll)(lw_object **out, lw_event_type *type, source *self);
     /* Does nothing if none is open. */
     void (*close)(source *self);
 

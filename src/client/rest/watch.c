@@ -1,4 +1,4 @@
-#include <listwatch/watch.h>
+#include "rest/watch.h"
 
 #include "alloc.h"
 #include "clock.h"
@@ -154,15 +154,14 @@ static lw_error *interpret(lw_object **out, lw_event_type *type, const lw_object
                         name);
 }
 
-lw_error *lw_watch_next(lw_object **out, lw_event_type *type, lw_context *ctx, lw_watch *watch) {
+lw_error *watch_read(lw_object **out, lw_event_type *type, lw_context *ctx, lw_watch *watch) {
     *out = NULL;
-    lw_error *err = watch->failure ? error_copy(watch->failure) : lw_context_error(ctx);
-    if (err)
-        return err;
+    if (watch->failure)
+        return error_copy(watch->failure);
 
     lw_object *event = NULL;
-    err = watch->is_protobuf ? read_protobuf_event(&event, ctx, &watch->stream)
-                             : read_json_event(&event, ctx, &watch->stream);
+    lw_error *err = watch->is_protobuf ? read_protobuf_event(&event, ctx, &watch->stream)
+                                       : read_json_event(&event, ctx, &watch->stream);
     if (!err && event)
         err = interpret(out, type, event);
     lw_object_unref(event);
@@ -171,6 +170,12 @@ lw_error *lw_watch_next(lw_object **out, lw_event_type *type, lw_context *ctx, l
         response_close(&watch->stream.response);
     }
     return err;
+}
+
+lw_error *lw_watch_next(lw_object **out, lw_event_type *type, lw_context *ctx, lw_watch *watch) {
+    *out = NULL;
+    lw_error *err = watch->failure ? NULL : lw_context_error(ctx);
+    return err ? err : watch_read(out, type, ctx, watch);
 }
 
 void lw_watch_free(lw_watch *watch) {

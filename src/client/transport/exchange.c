@@ -6,7 +6,8 @@
 #include "errors.h"
 
 enum {
-    /* An idle watch keeps no larger buffer. */
+    /* A watch that has been idle for so long keeps no larger buffer. */
+    IDLE_MS = 1000,
     MOST_IDLE_CAPACITY = 32 * 1024,
 };
 
@@ -68,9 +69,21 @@ lw_error *exchange_run(exchange_progress *progress, lw_context *ctx, exchange *s
     return err;
 }
 
-static void shrink_if_empty(buffer *space) {
-    if (space->length == 0 && space->capacity > MOST_IDLE_CAPACITY)
-        buffer_free(space);
+static bool is_oversized(const buffer *space) {
+    return space->length == 0 && space->capacity > MOST_IDLE_CAPACITY && !space->failed;
+}
+
+/* A busy watch would only have to grow its buffers again, so they go once a wait has been long. */
+static void wait_and_shrink(buffer *out, lw_context *ctx, exchange *self, int64_t deadline) {
+    bool may_shrink = is_oversized(out) || is_oversized(&self->received);
+    int64_t idle_at = may_shrink ? library_deadline_after(IDLE_MS) : LW_FOREVER;
+    if (condition_wait(&self->changed, &self->transport->mutex, ctx,
+                       idle_at < deadline ? idle_at : deadline))
+        return;
+    if (is_oversized(out))
+        buffer_free(out);
+    if (is_oversized(&self->received))
+        buffer_free(&self->received);
 }
 
 static lw_error *await_body(buffer *out, lw_context *ctx, exchange *self, int64_t deadline) {
@@ -79,9 +92,7 @@ static lw_error *await_body(buffer *out, lw_context *ctx, exchange *self, int64_
             return lw_context_error(ctx);
         if (deadline != LW_FOREVER && library_now_ms() >= deadline)
             return lw_error_new(LW_ERROR_CONNECTION, "the server has gone silent");
-        shrink_if_empty(out);
-        shrink_if_empty(&self->received);
-        condition_wait(&self->changed, &self->transport->mutex, ctx, deadline);
+        wait_and_shrink(out, ctx, self, deadline);
     }
     return self->received.length == 0 ? error_copy(self->failure) : NULL;
 }
@@ -178,13 +189,15 @@ void exchange_finish(exchange *self, lw_error *err) {
     transport *transport = self->transport;
     transport->needs_dispatch = true;
 
+    list due;
+    list_init(&due);
     pthread_mutex_lock(&transport->mutex);
     list_remove(&self->in_inbox);
     self->failure = err;
     self->is_finished = true;
     bool is_released = self->is_released;
-    condition_signal(&self->changed);
-    pthread_mutex_unlock(&transport->mutex);
+    condition_signal_later(&self->changed, &due);
+    unlock_and_wake(&transport->mutex, &due);
     if (is_released)
         destroy(self);
 }

@@ -85,10 +85,12 @@ static void end_turn(uv_prepare_t *handle) {
 
     if (list_is_empty(&self->news))
         return;
+    list due;
+    list_init(&due);
     pthread_mutex_lock(&self->mutex);
     for (list *link = list_pop(&self->news); link; link = list_pop(&self->news))
-        condition_signal(&EXCHANGE_OF(link, in_news)->changed);
-    pthread_mutex_unlock(&self->mutex);
+        condition_signal_later(&EXCHANGE_OF(link, in_news)->changed, &due);
+    unlock_and_wake(&self->mutex, &due);
 }
 
 static void attend(transport *self, exchange *caller, bool is_released, size_t taken) {

@@ -57,6 +57,47 @@ TEST(the_earliest_deadline_ends_a_sleep) {
     virtual_clock_enable(false);
 }
 
+typedef struct meeting {
+    pthread_mutex_t mutex;
+    condition changed;
+    lw_context *ctx;
+    bool was_signalled;
+} meeting;
+
+static void wait_for_an_hour(void *argument) {
+    meeting *self = argument;
+    pthread_mutex_lock(&self->mutex);
+    self->was_signalled = condition_wait(&self->changed, &self->mutex, self->ctx,
+                                         library_deadline_after(3600 * 1000));
+    pthread_mutex_unlock(&self->mutex);
+}
+
+TEST(a_late_signal_may_meet_a_sleeper_that_has_woken) {
+    virtual_clock_enable(true);
+    for (int round = 0; round < 100; round++) {
+        meeting both = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+        condition_init(&both.changed);
+        assert_ok(lw_context_new(&both.ctx, NULL));
+        thread sleeper = {0};
+        assert_ok(thread_start(&sleeper, "sleeper", wait_for_an_hour, &both));
+        int64_t remaining = virtual_clock_await_sleepers(1);
+
+        list due;
+        list_init(&due);
+        pthread_mutex_lock(&both.mutex);
+        condition_signal_later(&both.changed, &due);
+        if (round % 2)
+            lw_context_cancel(both.ctx);
+        else
+            virtual_clock_advance(remaining);
+        unlock_and_wake(&both.mutex, &due);
+        thread_join(&sleeper);
+        assert_true(both.was_signalled);
+        lw_context_free(both.ctx);
+    }
+    virtual_clock_enable(false);
+}
+
 static lw_context *_Atomic signalled;
 
 static void cancel_on_signal(int number) {
@@ -154,6 +195,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(canceling_reaches_descendants_but_not_ancestors),
         cmocka_unit_test(the_earliest_deadline_ends_a_sleep),
+        cmocka_unit_test(a_late_signal_may_meet_a_sleeper_that_has_woken),
         cmocka_unit_test(a_signal_handler_may_cancel_at_any_moment),
         cmocka_unit_test(the_rate_limit_lets_a_burst_through_and_then_spaces_requests),
         cmocka_unit_test(options_may_be_older_or_newer_than_the_library),

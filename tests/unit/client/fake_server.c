@@ -176,6 +176,12 @@ static lw_error *next_listed(lw_object **out, lw_event_type *type, fake_source *
     return bookmark(out, self->version);
 }
 
+static void next_change(lw_object **out, lw_event_type *type, fake_source *self) {
+    const event *change = &self->server->events[++self->version];
+    *type = change->type;
+    *out = lw_object_ref(change->object);
+}
+
 static lw_error *next(lw_object **out, lw_event_type *type, lw_context *ctx, source *base) {
     fake_source *self = CONTAINER_OF(base, fake_source, base);
     fake_server *server = self->server;
@@ -190,12 +196,22 @@ static lw_error *next(lw_object **out, lw_event_type *type, lw_context *ctx, sou
         } else if (self->unlisted) {
             err = next_listed(out, type, self);
         } else {
-            *type = server->events[++self->version].type;
-            *out = lw_object_ref(server->events[self->version].object);
+            next_change(out, type, self);
         }
     }
     pthread_mutex_unlock(&server->mutex);
     return err;
+}
+
+static lw_error *poll_watch(lw_object **out, lw_event_type *type, source *base) {
+    fake_source *self = CONTAINER_OF(base, fake_source, base);
+    fake_server *server = self->server;
+    *out = NULL;
+    pthread_mutex_lock(&server->mutex);
+    if (self->cuts == server->cuts && !server->is_held && self->version < server->version)
+        next_change(out, type, self);
+    pthread_mutex_unlock(&server->mutex);
+    return NULL;
 }
 
 static void close_stream(source *base) {
@@ -214,7 +230,7 @@ static void free_source(source *base) {
 
 lw_error *fake_server_inform(lw_informer **out, fake_server *self,
                              const lw_informer_options *options) {
-    static const source_methods methods = {open_stream,  open_stream,  next,
+    static const source_methods methods = {open_stream,  open_stream,  next,       poll_watch,
                                            close_stream, read_version, free_source};
     fake_source *made = calloc(1, sizeof *made);
     if (!made)

@@ -21,12 +21,16 @@ enum {
 typedef struct scene {
     source base;
     reflector reflector;
+    delta_fifo fifo;
     const char *const *script;
     const char *answer; /* what is left of the current one */
     size_t request_count;
     int64_t request_times[MOST_REQUESTS];
     buffer requests;
     buffer reports;
+    buffer deltas;
+    size_t drains;
+    bool has_waited_with_deltas;
     atomic_bool is_over;
 } scene;
 
@@ -50,6 +54,7 @@ static lw_error *status(int code) {
 }
 
 static lw_error *ask(lw_context *ctx, const char *request, const char *version) {
+    played.has_waited_with_deltas |= played.fifo.count > 0;
     const char *line = played.script[played.request_count];
     if (!line) {
         played.is_over = true;
@@ -98,6 +103,7 @@ static lw_error *next(lw_object **out, lw_event_type *type, lw_context *ctx, sou
                                text_equal(word, "end") ? "true" : NULL);
     }
     if (text_equal(word, "idle")) {
+        played.has_waited_with_deltas |= played.fifo.count > 0;
         virtual_clock_advance(60 * 1000);
         return next(out, type, ctx, self);
     }
@@ -109,6 +115,14 @@ static lw_error *next(lw_object **out, lw_event_type *type, lw_context *ctx, sou
         return NULL;
     return lw_error_new(text_equal(word, "cut") ? LW_ERROR_CONNECTION : LW_ERROR_BAD_INPUT, "%s",
                         word);
+}
+
+static lw_error *poll_watch(lw_object **out, lw_event_type *type, source *self) {
+    *out = NULL;
+    bool would_wait = text_starts_with(played.answer, " idle") ||
+                      text_starts_with(played.answer, " silence") ||
+                      text_starts_with(played.answer, " close");
+    return would_wait ? NULL : next(out, type, NULL, self);
 }
 
 static void close_stream(source *self) {
@@ -124,6 +138,7 @@ static lw_error *read_version(lw_object **out, lw_context *ctx, source *self,
 
 static void note_report(reflector *self, lw_error *err) {
     (void)self;
+    played.has_waited_with_deltas |= played.fifo.count > 0;
     buffer_printf(&played.reports, "%s;", lw_error_message(err));
     lw_error_free(err);
 }
@@ -133,24 +148,25 @@ static void reflect(void *argument) {
 }
 
 /* A list is in brackets, and closes with its version. */
-static void write_deltas(buffer *out, const delta_fifo *fifo) {
+static void write_deltas(delta_fifo *fifo) {
     static const char *const signs[] = {
         [DELTA_LIST_BEGAN] = "[", [DELTA_LISTED] = "",   [DELTA_LIST_ENDED] = "]",
         [DELTA_STORED] = "+",     [DELTA_DELETED] = "-", [DELTA_BOOKMARK] = "mark"};
+    buffer *out = &played.deltas;
+    played.drains++;
     for (size_t i = 0; i < fifo->count; i++) {
         const delta *each = &fifo->deltas[i];
-        buffer_printf(out, "%s%s%s%s", i > 0 ? " " : "", signs[each->type],
+        buffer_printf(out, "%s%s%s%s", out->length > 0 ? " " : "", signs[each->type],
                       lw_object_name(each->object), lw_object_resource_version(each->object));
     }
 }
 
 static void play(const char *const *script, const char *deltas, const char *reports) {
-    static const source_methods methods = {open_list, open_watch, next, close_stream, read_version};
+    static const source_methods methods = {open_list,  open_watch,   next,
+                                           poll_watch, close_stream, read_version};
     static const lw_informer_options options = {0};
-    delta_fifo fifo;
-    delta_fifo_init(&fifo);
-    played = (scene){.base = {&methods, &resource}, .script = script};
-    played.reflector = (reflector){&played.base, &fifo, NULL, &options, note_report};
+    played = (scene){.base = {&methods, &resource}, .fifo = {write_deltas}, .script = script};
+    played.reflector = (reflector){&played.base, &played.fifo, NULL, &options, note_report};
     assert_ok(lw_context_new(&played.reflector.ctx, NULL));
 
     thread reflecting;
@@ -164,17 +180,16 @@ static void play(const char *const *script, const char *deltas, const char *repo
     for (; *script; script++)
         buffer_printf(&text, "%.*s\n", (int)strcspn(*script, ":"), *script);
     assert_string_equal(buffer_text(&played.requests), buffer_text(&text));
-    text.length = 0;
-    write_deltas(&text, &fifo);
-    assert_string_equal(buffer_text(&text), deltas);
+    assert_string_equal(buffer_text(&played.deltas), deltas);
+    assert_false(played.has_waited_with_deltas);
     if (reports)
         assert_string_equal(buffer_text(&played.reports), reports);
 
     buffer_free(&text);
     buffer_free(&played.requests);
     buffer_free(&played.reports);
+    buffer_free(&played.deltas);
     lw_context_free(played.reflector.ctx);
-    delta_fifo_destroy(&fifo);
 }
 
 static int64_t pause_before(size_t request) {
@@ -185,6 +200,12 @@ TEST(a_streamed_list_goes_on_as_the_watch) {
     play(TEXT_LIST("stream: +b@2 +a@1 end@3 ~a@4 -b@5 close", "watch 5: +c@6 close"),
          "[ b2 a1 ]3 +a4 -b5 +c6", "");
     assert_int_equal(pause_before(1), 0);
+}
+
+TEST(changes_that_come_together_are_applied_together_and_before_any_wait) {
+    play(TEXT_LIST("stream: +a@1 end@2 ~a@3 ~a@4 idle ~a@5 ~a@6 cut"), "[ a1 ]2 +a3 +a4 +a5 +a6",
+         "watch: cut;");
+    assert_int_equal(played.drains, 3);
 }
 
 TEST(bookmarks_move_the_resume_point_but_never_back) {
@@ -300,6 +321,7 @@ int main(void) {
     virtual_clock_enable(true);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_streamed_list_goes_on_as_the_watch),
+        cmocka_unit_test(changes_that_come_together_are_applied_together_and_before_any_wait),
         cmocka_unit_test(bookmarks_move_the_resume_point_but_never_back),
         cmocka_unit_test(a_list_that_breaks_off_is_not_resumed_from),
         cmocka_unit_test(a_stream_may_be_cut_at_every_event),
