@@ -48,7 +48,8 @@ static void require_scalars(const json *result, const json *configuration) {
     }
 }
 
-/* Force settles conflicts and changes nothing else, and what was applied is in the result. */
+/* Force settles conflicts and changes nothing else, and what was applied is in the result. A repeat
+ * need not be a no-op: as in the reference, it conflicts where pruning has left null for {}. */
 static json *apply(const field_manager *manager, const json *live, const json *configuration) {
     json *polite = NULL;
     json *forced = NULL;

@@ -53,6 +53,15 @@ test_custom_resources = table(
     row("null", apply(maybe=None, pair=None, mode=None), apply(maybe={"a": "x"}), apply()),
     row("empty values", apply(pair={}, names={}, tags=[], ports=[]), apply(), get(ITEM)),
     row("the last member goes", apply(pair={"a": "x"}, maybe={"a": "x"}, tags=["a"]), apply()),
+    row(
+        "a repeat conflicts if pruning left null where {} was applied",
+        apply(anything={"x": {"a": 1}}),
+        patch(ITEM, {"spec": {"anything": {"x": {"a": None}}}}),
+        apply("two", anything={"x": {"b": 1}}),
+        apply("two", anything={"x": {}}, force=True),
+        apply("two", anything={"x": {}}),
+        get(ITEM),
+    ),
     row("atoms", apply(whole={"a": "x"}), apply("two", whole={"b": 1}), apply(whole={"b": 1})),
     row(
         "keys",

@@ -8,6 +8,7 @@ from .objects import (
     LEASES,
     LONG_AGO,
     OTHER_UID,
+    PODS,
     A,
     B,
     configmap,
@@ -15,6 +16,7 @@ from .objects import (
     deployment,
     meta,
     named,
+    pod,
 )
 from .play import row, table
 from .steps import Edited, create, delete, get, patch, post, put, watch
@@ -162,5 +164,29 @@ test_dry_run = table(
         delete(A),
         patch(A, meta(finalizers=None), dryRun="All"),
         finalizers=[HOLD],
+    ),
+)
+
+
+NO_TIME = "0001-01-01T00:00:00Z"
+NO_MICRO_TIME = "0001-01-01T00:00:00.000000Z"
+
+test_the_zero_time = table(
+    row(
+        "in a status",
+        create(PODS, pod("a")),
+        patch(f"{PODS}/a/status", {"status": {"startTime": NO_TIME}}, dryRun="All"),
+        patch(f"{PODS}/a/status", {"status": {"startTime": NO_TIME}}),
+        get(f"{PODS}/a"),
+        patch(f"{PODS}/a", meta(labels={"a": "b"})),
+        patch(f"{PODS}/a/status", meta(labels={"a": "c"})),
+    ),
+    row(
+        "with microseconds",
+        create(LEASES, named("a") | {"spec": {"renewTime": NO_MICRO_TIME}}),
+        get(f"{LEASES}/a"),
+        put(f"{LEASES}/a", Edited(1)),
+        patch(f"{LEASES}/a", {"spec": {"acquireTime": NO_MICRO_TIME}}),
+        patch(f"{LEASES}/a", meta(labels={"a": "b"})),
     ),
 )
