@@ -204,6 +204,8 @@ def test_the_routes_refuse_what_they_should(shared_server):
     assert api.request("GET", ROUTE + "compact").status == 405
     assert api.request("GET", ROUTE + "nonsense").status == 404
     assert api.request("POST", ROUTE + "compact", revison=2).status == 400
+    assert api.request("GET", ROUTE + "backup", revision=2).status == 400
+    assert api.request("GET", ROUTE + "status", timeout="5s").status == 200
     assert api.request("POST", ROUTE + "compact", revision="two").status == 400
     assert api.request("POST", ROUTE + "restore", b"").status == 409
 

@@ -218,7 +218,7 @@ static lw_error *ask(json **out, arena *arena, store_target *self, const char *a
     if (self->client)
         return ask_server(out, arena, self->client, action, query, body);
     upload source = {body, progress_begin("Restoring", (int64_t)body.length, true)};
-    lw_error *err = store_admin_check(self->store, action);
+    lw_error *err = store_admin_check(arena, self->store, action, query);
     if (!err)
         err = store_admin_run(out, arena, self->store, action, query,
                               (backup_source){read_upload, &source});

@@ -38,7 +38,7 @@ lw_error *store_routes_serve(exchange *exchange, registry *registry, const char 
         return error_with_code(HTTP_METHOD_NOT_ALLOWED, "MethodNotAllowed", "%s takes a %s request",
                                action, method);
     }
-    lw_error *err = store_admin_check(store, action);
+    lw_error *err = store_admin_check(exchange_arena(exchange), store, action, request->query);
     if (err || text_equal(action, "backup"))
         return err ? err : send_backup(exchange, store);
 

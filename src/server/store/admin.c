@@ -150,6 +150,7 @@ static const admin_action actions[] = {
     {"get", "GET", run_get, TEXT_LIST("key", "revision")},
     {"compact", "POST", run_compact, TEXT_LIST("revision")},
     {"defrag", "POST", run_defrag, TEXT_LIST(NULL)},
+    {"backup", "GET", NULL, TEXT_LIST(NULL)},
     {"restore", "POST", run_restore, TEXT_LIST("force")},
 };
 
@@ -162,13 +163,25 @@ static const admin_action *find_action(const char *name) {
 }
 
 const char *store_admin_method(const char *action) {
-    if (text_equal(action, "backup"))
-        return "GET";
     const admin_action *found = find_action(action);
     return found ? found->method : NULL;
 }
 
-lw_error *store_admin_check(store *store, const char *action) {
+/* A misspelt revision must not turn into a compaction of everything. kubectl may add a timeout. */
+static lw_error *check_parameters(const json *parameters, const admin_action *action) {
+    JSON_EACH_MEMBER(given, parameters) {
+        if (!text_is_one_of(given->key, action->parameters) && !text_equal(given->key, "timeout"))
+            return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
+                                   "%s takes no parameter \"%s\"", action->name, given->key);
+    }
+    return NULL;
+}
+
+lw_error *store_admin_check(arena *arena, store *store, const char *action, const char *query) {
+    const admin_action *found = find_action(action);
+    if (!found)
+        return error_with_code(HTTP_NOT_FOUND, LW_ERROR_NOT_FOUND, "the store has no action \"%s\"",
+                               action);
     if (store_is_etcd(store) && text_equal(action, "defrag"))
         return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                "defrag is for the embedded store; for etcd, use etcdctl defrag");
@@ -177,16 +190,10 @@ lw_error *store_admin_check(store *store, const char *action) {
         return error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                "this server uses etcd, which is not restored through a server: "
                                "use listwatch store restore --etcd");
-    return NULL;
+    return check_parameters(url_parse_query(arena, query), found);
 }
 
-/* A misspelt revision must not turn into a compaction of everything. */
-static lw_error *check_parameters(request *self, const admin_action *action) {
-    JSON_EACH_MEMBER(given, self->parameters) {
-        if (!text_is_one_of(given->key, action->parameters))
-            return lw_error_new(LW_ERROR_BAD_INPUT, "%s takes no parameter \"%s\"", action->name,
-                                given->key);
-    }
+static lw_error *read_revision(request *self) {
     const char *revision = parameter(self, "revision");
     if (json_has(self->parameters, "revision") &&
         (!text_to_int64(revision, &self->revision) || self->revision < 0))
@@ -211,13 +218,9 @@ static lw_error *with_http_status(lw_error *err) {
 
 lw_error *store_admin_run(json **out, arena *arena, store *store, const char *action,
                           const char *query, backup_source body) {
-    const admin_action *found = find_action(action);
-    if (!found)
-        return error_with_code(HTTP_NOT_FOUND, LW_ERROR_NOT_FOUND, "the store has no action \"%s\"",
-                               action);
     request asked = {arena, store, url_parse_query(arena, query), .body = body};
-    lw_error *err = check_parameters(&asked, found);
-    return with_http_status(err ? err : found->run(out, &asked));
+    lw_error *err = read_revision(&asked);
+    return with_http_status(err ? err : find_action(action)->run(out, &asked));
 }
 
 lw_error *store_backup_start(store_backup *out, store *store) {

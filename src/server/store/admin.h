@@ -5,13 +5,14 @@
 #include "store/embedded.h"
 #include "json/json.h"
 
-/* Suspends. Every action but backup, which has no answer but itself. `query` is a URL's, and only
+/* Refuses an action that this kind of store does not have, and a parameter that the action does
+ * not take. `query` is a URL's. */
+lw_error *store_admin_check(arena *arena, store *store, const char *action, const char *query);
+
+/* Suspends. Any action that has passed the check but backup, which has no answer but itself. Only
  * a restore reads `body`. An error that the request caused has an HTTP status. */
 lw_error *store_admin_run(json **out, arena *arena, store *store, const char *action,
                           const char *query, backup_source body);
-
-/* Refuses an action that this kind of store does not have. */
-lw_error *store_admin_check(store *store, const char *action);
 
 /* The HTTP method of an action, backup included; NULL if there is no such action. */
 const char *store_admin_method(const char *action);
