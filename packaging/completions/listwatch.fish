@@ -9,3 +9,4 @@ function __listwatch_choices
         sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p; s/^ +(-., )?(--[a-z-]+) .*/\2/p'
 end
 complete --command listwatch --arguments '(__listwatch_choices)'
+complete --command listwatch --condition 'string match --quiet --invert -- "-*" (__listwatch_choices)' --no-files

@@ -11,7 +11,7 @@ import urllib.parse
 import pytest
 import yaml
 
-from harness import TOKENS, Api, Process, peer, program, run, wait_until
+from harness import ROOT, TOKENS, Api, Process, peer, program, run, wait_until
 
 CONFIGMAPS = "/api/v1/namespaces/default/configmaps"
 ANY_PORT = ("--listen", "127.0.0.1:0")
@@ -301,6 +301,12 @@ def metrics(server):
             assert (name, labels) not in samples
             samples[name, labels] = float(value)
     return samples
+
+
+def test_every_metric_is_documented(any_store_server):
+    manual = (ROOT / "docs/server.md").read_text()
+    page = any_store_server.api.request("GET", "/metrics").text
+    assert [name for name in re.findall(r"# TYPE (\S+)", page) if f"`{name}`" not in manual] == []
 
 
 def test_metrics_count_requests_and_do_not_grow_with_what_clients_send(server):

@@ -245,14 +245,15 @@ static void account(const request *self, const lw_error *err, int64_t elapsed_us
     /* Labels come from our own tables, so that no client can make them grow. */
     const route *path = access->path ? find_path_route(self->path) : NULL;
     const route *verb = access->path ? NULL : find_verb_route(access->verb);
+    const resource *target = access->path ? NULL : self->resource;
     const api_subresource *part =
-        self->resource ? resource_find_subresource(self->resource, access->subresource) : NULL;
+        target ? resource_find_subresource(target, access->subresource) : NULL;
     const request_labels labels = {
         .verb = verb ? verb->name : "",
-        .group = self->resource ? self->resource->api->group : "",
-        .resource = self->resource ? self->resource->api->plural
-                    : path         ? path->name
-                                   : "",
+        .group = target ? target->api->group : "",
+        .resource = target ? target->api->plural
+                    : path ? path->name
+                           : "",
         .subresource = part ? part->name : "",
         .status = self->status,
     };

@@ -77,7 +77,8 @@ lw_error *epoch_position_outward(int64_t *out, const etcd_epoch *self, int64_t a
     return NULL;
 }
 
-lw_error *epoch_revision_outward(int64_t *out, const etcd_epoch *self, int64_t revision) {
+/* etcd's revision for one of the store's. 0 stays 0. Expired if it is from before the restore. */
+static lw_error *revision_outward(int64_t *out, const etcd_epoch *self, int64_t revision) {
     *out = 0;
     return revision ? epoch_position_outward(out, self, revision) : NULL;
 }
@@ -113,7 +114,7 @@ lw_error *epoch_store_read(store_page *out, store *base, arena *arena, const sto
     store_range asked = *range;
     lw_error *err = current_epoch(&epoch, base);
     if (!err)
-        err = epoch_revision_outward(&asked.revision, &epoch, range->revision);
+        err = revision_outward(&asked.revision, &epoch, range->revision);
     if (!err)
         err = etcd_read(out, base, arena, &asked);
     if (err)
@@ -162,7 +163,7 @@ lw_error *epoch_store_compact(store *base, int64_t revision) {
     etcd_epoch epoch;
     lw_error *err = current_epoch(&epoch, base);
     if (!err)
-        err = epoch_revision_outward(&revision, &epoch, revision);
+        err = revision_outward(&revision, &epoch, revision);
     return err ? lw_error_ignore(err, LW_ERROR_EXPIRED) : etcd_compact(base, revision);
 }
 

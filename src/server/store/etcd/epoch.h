@@ -32,10 +32,8 @@ lw_error *epoch_learn(etcd_epoch *out, etcd_store *self);
 /* The next operation will learn it again. */
 void epoch_forget(etcd_store *self);
 
-/* etcd's revision for one of the store's. 0 stays 0. Expired if it is from before the restore. */
-lw_error *epoch_revision_outward(int64_t *out, const etcd_epoch *self, int64_t revision);
-
-/* Likewise where history begins, for which 0 is the very start. */
+/* etcd's revision for the one after which history is wanted, where 0 is the very start. Expired if
+ * that is from before the restore. */
 lw_error *epoch_position_outward(int64_t *out, const etcd_epoch *self, int64_t after);
 
 void epoch_events_inward(const etcd_epoch *self, store_events *batch);

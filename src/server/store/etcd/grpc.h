@@ -15,8 +15,6 @@ typedef enum grpc_status {
     GRPC_DEADLINE_EXCEEDED = 4,
     GRPC_NOT_FOUND = 5,
     GRPC_PERMISSION_DENIED = 7,
-    GRPC_RESOURCE_EXHAUSTED = 8,
-    GRPC_OUT_OF_RANGE = 11,
     GRPC_UNAVAILABLE = 14,
 } grpc_status;
 
