@@ -34,7 +34,9 @@ if(LISTWATCH_SERVER)
   find_package(ZLIB REQUIRED)
   pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
   pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
-  listwatch_layer(server USES listwatch_core PkgConfig::lmdb PkgConfig::pcre2 ZLIB::ZLIB)
+  pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+  listwatch_layer(server USES listwatch_core PkgConfig::lmdb PkgConfig::pcre2 PkgConfig::xxhash
+                              ZLIB::ZLIB)
 
   # It links the library, but sees only the public headers.
   listwatch_layer(control USES $<LINK_ONLY:listwatch_client> Threads::Threads)

@@ -36,9 +36,9 @@ lw_error *server_open_store(server *self) {
 
 lw_error *server_open_objects(server *self) {
     const server_options *options = &self->options;
-    lw_error *err =
-        cache_open(&self->cache, self->store,
-                   &(cache_options){self->loops[0], (size_t)options->ring_bytes, self->tracer});
+    lw_error *err = cache_open(
+        &self->cache, self->store,
+        &(cache_options){self->loops, self->loop_count, (size_t)options->ring_bytes, self->tracer});
     if (err)
         return err;
 

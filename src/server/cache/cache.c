@@ -29,7 +29,8 @@ void cache_release(cache *self) {
 lw_error *cache_open(cache **out, store *store, const cache_options *options) {
     cache *self = ALLOC(cache);
     self->store = store;
-    self->loop = options->loop;
+    self->loops = options->loops;
+    self->loop_count = options->loop_count;
     self->tracer = options->tracer;
     self->most_ring_bytes = options->ring_bytes;
     self->holds = 1;
@@ -43,7 +44,7 @@ lw_error *cache_open(cache **out, store *store, const cache_options *options) {
         return lw_error_wrap(err, "cannot start the watch cache");
     }
     cache_hold(self);
-    task_spawn(options->loop, upkeep_run, self);
+    task_spawn(self->loops[0], upkeep_run, self);
     *out = self;
     return NULL;
 }

@@ -30,7 +30,10 @@ typedef struct collection_spec {
 } collection_spec;
 
 typedef struct cache_options {
-    loop *loop;            /* for its own tasks, such as rebuilding after a lost watch */
+    /* Borrowed. All share in loading; the first runs the cache's own tasks, such as rebuilding
+     * after a lost watch. */
+    loop *const *loops;
+    size_t loop_count;
     size_t ring_bytes;     /* what all rings together may hold */
     struct tracer *tracer; /* may be NULL */
 } cache_options;

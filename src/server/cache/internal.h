@@ -30,7 +30,8 @@ enum {
 
 struct cache {
     store *store;
-    loop *loop;
+    loop *const *loops;
+    size_t loop_count;
     tracer *tracer;
     store_watch *watch; /* the upkeep task's, once the cache is open */
     size_t most_ring_bytes;

@@ -114,6 +114,15 @@ static record_tree *new_node(record *content, record_tree *left, record_tree *ri
     return self;
 }
 
+record_tree *record_tree_of(record *const *records, size_t count) {
+    if (count == 0)
+        return NULL;
+    size_t middle = count / 2;
+    record_tree *left = record_tree_of(records, middle);
+    record_tree *right = record_tree_of(records + middle + 1, count - middle - 1);
+    return new_node(records[middle], left, right);
+}
+
 /* Makes the node in `slot` one that may be edited. The slot itself must be such. */
 static record_tree *own(record_tree **slot) {
     record_tree *node = *slot;

@@ -8,6 +8,9 @@
 
 typedef struct record_tree record_tree;
 
+/* Takes the references to `records`, which are in order and have a key each of their own. */
+record_tree *record_tree_of(record *const *records, size_t count);
+
 record_tree *record_tree_ref(record_tree *self);
 void record_tree_unref(record_tree *self);
 

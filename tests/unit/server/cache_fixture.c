@@ -5,7 +5,8 @@
 void cache_fixture_open(cache_fixture *self, store *store, size_t ring_bytes) {
     assert_ok(loop_start(&self->loops[0], "first"));
     assert_ok(loop_start(&self->loops[1], "second"));
-    assert_ok(cache_open(&self->cache, store, &(cache_options){self->loops[0], ring_bytes}));
+    assert_ok(cache_open(&self->cache, store,
+                         &(cache_options){self->loops, COUNT_OF(self->loops), ring_bytes}));
     self->pods = cache_fixture_add(self, PODS);
 }
 

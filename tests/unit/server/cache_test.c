@@ -173,12 +173,12 @@ STORE_TEST(a_long_way_is_caught_up_in_several_batches) {
 STORE_TEST(a_load_finds_everything_however_many_pages_it_takes) {
     const char *padding = arena_printf(&fixture->arena, "%600000s", "");
     const char *expected = "";
-    for (int i = 0; i < 7; i++) {
-        const char *key = arena_printf(&fixture->arena, PODS "a/%d", i);
+    for (int i = 0; i < 17; i++) {
+        const char *key = arena_printf(&fixture->arena, PODS "a/%02d", i);
         int64_t revision =
             fixture_write(fixture, key, pod_value(&fixture->arena, "web", padding, i), 0);
         expected =
-            arena_printf(&fixture->arena, "%sa/%d@%" PRId64 "#%d ", expected, i, revision, i);
+            arena_printf(&fixture->arena, "%sa/%02d@%" PRId64 "#%d ", expected, i, revision, i);
 
         scene self = begin(fixture, LARGE_RING);
         assert_string_equal(list_now(&self, self.cache.pods), expected);

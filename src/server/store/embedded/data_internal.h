@@ -6,7 +6,7 @@
 
 #include <lmdb.h>
 #include <stdatomic.h>
-#include <zlib.h>
+#include <xxhash.h>
 
 #define STAMP_MAGIC "listwatch store"
 
@@ -40,6 +40,7 @@ struct data_file {
     MDB_dbi records;
     int descriptor; /* LMDB's own */
     MDB_txn *views[VIEW_COUNT];
+    MDB_cursor *cursors[VIEW_COUNT]; /* each finds a neighbour of its last find without a descent */
     int64_t compacted_revision;
 
     /* The file is kept as long as the map, so one that ends before its last page was cut short. */
@@ -67,12 +68,7 @@ static inline MDB_val slot_key(slot *room, int64_t revision, part part) {
 
 /* The revision counts too, so that sound bytes in the wrong place do not pass. */
 static inline int64_t slot_checksum(int64_t revision, bytes content) {
-    char encoded[NUMBER_SIZE];
-    number_encode(encoded, revision);
-    uLong checksum = crc32_z(0, (const Bytef *)encoded, sizeof encoded);
-    if (content.length > 0)
-        checksum = crc32_z(checksum, (const Bytef *)content.data, content.length);
-    return (int64_t)checksum;
+    return (int64_t)XXH3_64bits_withSeed(content.data, content.length, (uint64_t)revision);
 }
 
 /* data_file.c */

@@ -10,6 +10,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+_Static_assert(MDB_VERSION_MAJOR == 0, "another LMDB may not open the files of this one");
+
 #define NO_PAGE SIZE_MAX
 
 enum {

@@ -23,7 +23,7 @@ int data_file_get_part(bytes *out, const data_file *self, data_view view, int64_
     slot room;
     MDB_val key = slot_key(&room, revision, part);
     MDB_val found = {0};
-    int code = mdb_get(self->views[view], self->records, &key, &found);
+    int code = mdb_cursor_get(self->cursors[view], &key, &found, MDB_SET);
     *out = (bytes){found.mv_data, found.mv_size};
     return code;
 }
@@ -205,6 +205,8 @@ static char *find_map(const data_file *self) {
 
 void data_file_close_views(data_file *self) {
     for (int view = 0; view < VIEW_COUNT; view++) {
+        mdb_cursor_close(self->cursors[view]);
+        self->cursors[view] = NULL;
         mdb_txn_abort(self->views[view]);
         self->views[view] = NULL;
     }
@@ -216,6 +218,8 @@ int data_file_open_views(data_file *self) {
         code = mdb_txn_begin(self->environment, NULL, MDB_RDONLY, &self->views[view]);
     if (code == MDB_SUCCESS)
         code = mdb_dbi_open(self->views[VIEW_OF_WRITER], NULL, 0, &self->records);
+    for (int view = 0; view < VIEW_COUNT && code == MDB_SUCCESS; view++)
+        code = mdb_cursor_open(self->views[view], self->records, &self->cursors[view]);
     if (code == MDB_SUCCESS && !self->map)
         self->map = find_map(self);
     return code;

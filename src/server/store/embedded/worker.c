@@ -59,37 +59,56 @@ lw_error *worker_call(worker *self, lw_error *(*run)(embedded *store, void *argu
     errand asked = {.run = run, .argument = argument};
     pthread_mutex_lock(&self->lock);
     list_append(&self->errands, &asked.link);
+    bool is_news = ++self->errand_count >= self->awaited_count;
     pthread_mutex_unlock(&self->lock);
     nudge wake_up = {.job.run = send_nudge, .target = self};
-    if (loop_current())
+    if (is_news && loop_current())
         loop_at_turn_end(&wake_up.job);
-    else
+    else if (is_news)
         send_nudge(&wake_up.job);
     latch_wait(&asked.done);
     list_remove(&wake_up.job.link);
     return asked.err;
 }
 
-static void wait_for_news(worker *self, int64_t until_unix_us) {
-    if (until_unix_us == INT64_MAX) {
+static void wait_for_news(worker *self, clockid_t clock, int64_t until_us) {
+    if (until_us == INT64_MAX) {
         pthread_cond_wait(&self->has_news, &self->lock);
         return;
     }
     const struct timespec until = {
-        .tv_sec = until_unix_us / MICROSECONDS_PER_SECOND,
-        .tv_nsec = until_unix_us % MICROSECONDS_PER_SECOND * NANOSECONDS_PER_MICROSECOND,
+        .tv_sec = until_us / MICROSECONDS_PER_SECOND,
+        .tv_nsec = until_us % MICROSECONDS_PER_SECOND * NANOSECONDS_PER_MICROSECOND,
     };
-    pthread_cond_timedwait(&self->has_news, &self->lock, &until);
+    pthread_cond_clockwait(&self->has_news, &self->lock, clock, &until);
 }
 
 bool worker_take(list *out, worker *self, int64_t until_unix_us) {
     pthread_mutex_lock(&self->lock);
     while (list_is_empty(&self->errands) && !self->is_stopping && clock_unix_us() < until_unix_us)
-        wait_for_news(self, until_unix_us);
+        wait_for_news(self, CLOCK_REALTIME, until_unix_us);
     list_append_all(out, &self->errands);
+    self->errand_count = 0;
     bool goes_on = !self->is_stopping;
     pthread_mutex_unlock(&self->lock);
     return goes_on;
+}
+
+size_t worker_count_errands(worker *self) {
+    pthread_mutex_lock(&self->lock);
+    size_t count = self->errand_count;
+    pthread_mutex_unlock(&self->lock);
+    return count;
+}
+
+void worker_gather(worker *self, size_t count, int64_t most_us) {
+    int64_t until_us = clock_monotonic_us() + most_us;
+    pthread_mutex_lock(&self->lock);
+    self->awaited_count = count;
+    while (self->errand_count < count && clock_monotonic_us() < until_us)
+        wait_for_news(self, CLOCK_MONOTONIC, until_us);
+    self->awaited_count = 0;
+    pthread_mutex_unlock(&self->lock);
 }
 
 void errand_answer(errand *self, lw_error *err) {

@@ -22,6 +22,8 @@ typedef struct worker {
     pthread_mutex_t lock; /* guards the fields below */
     pthread_cond_t has_news;
     list errands;
+    size_t errand_count;
+    size_t awaited_count; /* while it gathers: fewer errands than this do not wake it */
     bool is_stopping;
 } worker;
 
@@ -37,6 +39,12 @@ lw_error *worker_call(worker *self, lw_error *(*run)(embedded *store, void *argu
 /* On the worker's thread: waits for errands, but not beyond `until_unix_us` (INT64_MAX is for
  * ever), and appends them to `out`. False if it is time to stop. */
 bool worker_take(list *out, worker *self, int64_t until_unix_us);
+
+/* On the worker's thread: how many errands worker_take() would get. */
+size_t worker_count_errands(worker *self);
+
+/* On the worker's thread: waits until there are `count` errands, but for no more than `most_us`. */
+void worker_gather(worker *self, size_t count, int64_t most_us);
 
 /* Wakes the caller, with whom the errand may vanish at once. */
 void errand_answer(errand *self, lw_error *err);

@@ -9,12 +9,17 @@
 #include "store/embedded/internal.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     GROUP_COUNT = 256,
     GROUP_BYTES = 4 << 20,
     MOST_EXPIRIES_IN_GROUP = GROUP_COUNT / 2,
     UPKEEP_REST_US = 1000 * 1000,
+
+    FEWEST_WORTH_GATHERING = 4,
+    MOST_WORTH_GATHERING = 16, /* by then a commit's fixed cost is about half of the whole */
+    LONGEST_GATHERING_US = 1000,
 };
 
 typedef struct write_request {
@@ -30,6 +35,7 @@ typedef struct group {
     size_t count;
     size_t size;
     int64_t unix_us;
+    int64_t commit_us; /* how long it took */
     hash_map keys;
     list errands;
     stored_record records[GROUP_COUNT];
@@ -136,14 +142,14 @@ static void add_writes(embedded *self, group *group, list *waiting) {
     }
 }
 
-static void make_readable(embedded *self, const group *group, int64_t commit_us) {
+static void make_readable(embedded *self, const group *group) {
     pthread_rwlock_wrlock(&self->lock);
     for (size_t i = 0; i < group->count; i++)
         key_index_add(&self->index, &group->records[i]);
     self->revision += (int64_t)group->count;
     self->commits++;
     self->writes += (int64_t)group->count;
-    self->commit_us += commit_us;
+    self->commit_us += group->commit_us;
     pthread_rwlock_unlock(&self->lock);
 }
 
@@ -171,8 +177,9 @@ static void commit_group(embedded *self, group *group) {
     int64_t start_us = clock_monotonic_us();
     const data_edit edit = {.records = group->records, .record_count = group->count};
     lw_error *err = data_file_commit(self->file, &edit, &self->lock);
+    group->commit_us = clock_monotonic_us() - start_us;
     if (!err) {
-        make_readable(self, group, clock_monotonic_us() - start_us);
+        make_readable(self, group);
         publish(self, group);
     }
     errands_answer(&group->errands, err);
@@ -191,6 +198,18 @@ static void write_next_group(embedded *self, group *group, list *waiting) {
     hash_map_free(&group->keys);
     if (group->count > 0)
         commit_group(self, group);
+}
+
+/* Most of a small commit's cost is its syncs. When writes have queued up behind `last`, those whom
+ * it answered are likely to be back soon, and are given as long as it took to join them. A write
+ * that finds the store idle never waits. */
+static void gather_next_group(embedded *self, const group *last) {
+    size_t queued = last->count > 0 ? worker_count_errands(&self->writer) : 0;
+    size_t expected = queued + last->count;
+    if (queued == 0 || expected < FEWEST_WORTH_GATHERING)
+        return;
+    worker_gather(&self->writer, MIN(expected, MOST_WORTH_GATHERING),
+                  MIN(last->commit_us, LONGEST_GATHERING_US));
 }
 
 void embedded_upkeep_failed(embedded *self, lw_error *err) {
@@ -235,6 +254,8 @@ void *embedded_run_writer(void *argument) {
         }
         write_next_group(self, next, &waiting);
         do_upkeep(self);
+        if (list_is_empty(&waiting))
+            gather_next_group(self, next);
     }
     alloc_free(next);
     return NULL;
