@@ -1,3 +1,4 @@
+/* Picks the subcommand; or, when started under their names, plays a part for envtest. */
 #include "commands.h"
 
 #include "alloc.h"

@@ -18,6 +18,11 @@ static inline bool same_text(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
+/* For qsort() and tsearch(), of what begins with a `const char *`. */
+static inline int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 /* The shared informer of `resource`, for lw_informer_unref(). */
 lw_error *control_informer(lw_informer **out, lw_context *ctx, const control *self,
                            const char *resource);

@@ -6,8 +6,6 @@
 #include <ctype.h>
 
 enum {
-    HTTP_PORT = 80,
-    HTTPS_PORT = 443,
     SOCKS_PORT = 1080,
 };
 

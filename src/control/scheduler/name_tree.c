@@ -4,10 +4,6 @@
 
 #include <search.h>
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A node of the tree begins with a pointer to its record. */
 static void *record_of(void *node) {
     return node ? *(void **)node : NULL;

@@ -9,10 +9,6 @@
 /* Stands for the digits 0 to 9. As in Kubernetes, it has no vowel, so a hash spells no word. */
 static const char hash_alphabet[] = "456789bcdf";
 
-enum {
-    LONGEST_NAME = 253
-};
-
 static uint32_t hash_text(uint32_t hash, const char *text) {
     for (; *text; text++)
         hash = (hash ^ (unsigned char)*text) * FNV_PRIME;

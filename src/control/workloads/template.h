@@ -3,6 +3,10 @@
 
 #include <listwatch/listwatch.h>
 
+enum {
+    LONGEST_NAME = 253 /* of any object */
+};
+
 typedef struct template_hash {
     char text[sizeof "4294967295"]; /* fit for a name or a label's value */
 } template_hash;

@@ -1,9 +1,5 @@
 #include "net/url.h"
 
-enum {
-    HIGHEST_PORT = 65535
-};
-
 int url_hex_digit(char character) {
     if (character >= '0' && character <= '9')
         return character - '0';

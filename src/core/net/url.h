@@ -18,7 +18,10 @@ typedef struct host_port {
 } host_port;
 
 enum {
-    URL_PORT_REQUIRED = -1
+    URL_PORT_REQUIRED = -1,
+    HTTP_PORT = 80,
+    HTTPS_PORT = 443,
+    HIGHEST_PORT = 65535,
 };
 
 /* Splits HOST:PORT or [IPV6]:PORT. If the port is left out, it is `default_port`. */

@@ -2,10 +2,6 @@
 
 #define LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 
-enum {
-    MOST_ANNOTATION_BYTES = 256 * 1024
-};
-
 static const char *last_applied_text(const json *object) {
     return json_text(json_get(json_at(object, "metadata.annotations"), LAST_APPLIED));
 }

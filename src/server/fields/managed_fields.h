@@ -8,6 +8,11 @@
 #include "errors.h"
 #include "schema/schema.h"
 
+/* Of all an object's annotations, kubectl's last-applied configuration among them. */
+enum {
+    MOST_ANNOTATION_BYTES = 256 * 1024
+};
+
 /* Who writes, and to what. */
 typedef struct field_manager {
     const char *name;

@@ -1,3 +1,4 @@
+/* The verb create, and the POSTs that store nothing of their own, such as a binding or a review. */
 #include "registry/admission.h"
 #include "registry/conform.h"
 #include "registry/metadata.h"

@@ -1,6 +1,7 @@
 #include "registry/metadata.h"
 
 #include "clock.h"
+#include "fields/managed_fields.h"
 #include "hash_map.h"
 
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 
 enum {
     NAME_SUFFIX_LENGTH = 5,
-    MOST_ANNOTATION_BYTES = 256 * 1024,
     LONGEST_SUBRESOURCE = 256,
     UUID_BYTES = 16,
     RANDOM_POOL_SIZE = 256, /* the most that getentropy() gives */

@@ -12,7 +12,6 @@
 #define HISTORY_ANNOTATION "deployment.kubernetes.io/revision-history"
 
 enum {
-    LONGEST_NAME = 253,
     LONGEST_HISTORY = 2000,
     NUMBER_SIZE = sizeof "-9223372036854775808",
 };

@@ -42,10 +42,6 @@ static const char *node_of(const lw_object *pod) {
     return lw_object_string(pod, "/spec/nodeName", "");
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* How many of the crowd compare below `order` with `node`. */
 static size_t count_below(const crowd *self, const char *node, int order) {
     size_t low = 0;

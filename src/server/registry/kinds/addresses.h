@@ -1,12 +1,12 @@
 /* IP addresses, networks and ports. */
 #pragma once
 
+#include "net/url.h"
 #include "registry/causes.h"
 
 enum {
     IPV4_BITS = 32,
     IPV6_BITS = 128,
-    HIGHEST_PORT = 65535,
 };
 
 #define PORT_PROTOCOLS TEXT_LIST("SCTP", "TCP", "UDP")

@@ -1,4 +1,5 @@
 /* Admission webhooks and policies. They are stored, and never called or evaluated. */
+#include "net/url.h"
 #include "registry/kinds/cells.h"
 #include "registry/kinds/checks.h"
 #include "registry/kinds/default_table.h"
@@ -9,7 +10,6 @@
 #define GROUP "admissionregistration.k8s.io"
 
 enum {
-    HTTPS_PORT = 443,
     USUAL_TIMEOUT_SECONDS = 10,
     LONGEST_TIMEOUT_SECONDS = 30,
 };

@@ -1,13 +1,10 @@
 /* APIServices are stored, but no request is passed on to one. */
+#include "net/url.h"
 #include "registry/kinds/cells.h"
 #include "registry/kinds/checks.h"
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
 #include "registry/metadata.h"
-
-enum {
-    HTTPS_PORT = 443
-};
 
 static void set_defaults(json *service) {
     default_integer(json_at(service, "spec.service"), "port", HTTPS_PORT);

@@ -1,14 +1,11 @@
 #include "log.h"
+#include "net/url.h"
 #include "registry/custom/check_definition.h"
 #include "registry/custom/cleanup.h"
 #include "registry/custom/definition.h"
 #include "registry/custom/serving.h"
 #include "registry/kinds/defaults.h"
 #include "registry/kinds/kinds.h"
-
-enum {
-    HTTPS_PORT = 443
-};
 
 static void note_stored_version(json *crd) {
     json *name = json_get(crd_storage_version(crd), "name");
