@@ -16,14 +16,22 @@ typedef struct buffer {
     bool failed;
 } buffer;
 
-/* Returns room for `size` more bytes, or NULL. The caller adds what it wrote to `length`. */
-char *buffer_reserve(buffer *self, size_t size);
+/* For buffer_reserve(), when there is no room. */
+char *buffer_grow(buffer *self, size_t size);
+
+/* Returns room for `size` more bytes, or NULL. The caller adds what it wrote to `length`. One byte
+ * is always spare, for the NUL of buffer_text(). */
+static inline char *buffer_reserve(buffer *self, size_t size) {
+    return size < self->capacity - self->length ? self->data + self->length
+                                                : buffer_grow(self, size);
+}
 
 static inline void buffer_append(buffer *self, const void *data, size_t length) {
-    if (length == 0 || (length >= self->capacity - self->length && !buffer_reserve(self, length)))
+    char *room = length > 0 ? buffer_reserve(self, length) : NULL;
+    if (!room)
         return;
-    memcpy(self->data + self->length, data, length);
     self->length += length;
+    memcpy(room, data, length);
 }
 
 static inline void buffer_append_char(buffer *self, char character) {

@@ -65,7 +65,7 @@ static inline json_words json_copy_ends(char *out, bytes text, size_t width) {
 }
 
 /* Copies all of `text` in any case, and tells whether it was all plain. */
-static inline bool json_copy_if_plain(char *out, bytes text) {
+__attribute__((always_inline)) static inline bool json_copy_if_plain(char *out, bytes text) {
     json_words marks = {0};
     if (text.length > sizeof marks) {
         size_t last = text.length - sizeof marks; /* it may overlap the block before */

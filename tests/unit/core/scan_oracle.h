@@ -31,7 +31,7 @@ static inline bool scan_path_agrees(bytes text, bool is_portable) {
             return true; /* a reader gives up here */
         if (text.data[at] != '"')
             continue;
-        json_quoted string;
+        json_quoted string = {0};
         const char *after = json_scan_string(&scanner, &string, text.data + at + 1);
         bool is_plain = false;
         at = oracle_string_end(&is_plain, text, at + 1);
