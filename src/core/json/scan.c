@@ -12,13 +12,16 @@
 #define EVEN_BITS UINT64_C(0x5555555555555555)
 
 enum {
-    USUAL_STRINGS = 6 /* in a block */
+    USUAL_STRINGS = 6, /* in a block */
+    BRACE_BIT = '{' - '[',
 };
 
 typedef struct block_masks {
     uint64_t quotes;
     uint64_t backslashes;
     uint64_t unprintable; /* control characters, and all beyond ASCII */
+    uint64_t opening;     /* brackets and braces */
+    uint64_t closing;
 } block_masks;
 
 /* The bytes that follow an escaping backslash. In a run, every other one is such, from the first.
@@ -97,6 +100,30 @@ JSON_INLINE void scan_stretch(json_scanner *self, block_masks (*sort_bytes)(cons
     self->last = out;
 }
 
+JSON_INLINE size_t measure_container(bytes text, block_masks (*sort_bytes)(const char *block)) {
+    json_scan_carry carry = {0};
+    size_t depth = 1;
+    uint64_t inner = ~UINT64_C(1);
+    char padded[JSON_SCAN_BLOCK];
+    for (size_t offset = 0; offset < text.length; offset += JSON_SCAN_BLOCK, inner = UINT64_MAX) {
+        const char *block = text.data + offset;
+        if (text.length - offset < JSON_SCAN_BLOCK)
+            block = memcpy(memset(padded, ' ', sizeof padded), block, text.length - offset);
+
+        block_masks masks = sort_bytes(block);
+        inner &= ~find_strings(&carry, masks.quotes & ~find_escaped(&carry, masks.backslashes));
+        uint64_t empty = masks.opening & inner & masks.closing >> 1; /* most, in managedFields */
+        uint64_t brackets = (masks.opening | masks.closing) & inner & ~(empty | empty << 1);
+        for (; brackets; brackets &= brackets - 1) {
+            int place = __builtin_ctzll(brackets);
+            depth += 2 * (masks.opening >> place & 1) - 1;
+            if (depth == 0)
+                return offset + (size_t)place + 1;
+        }
+    }
+    return 0;
+}
+
 /* One multiplication gathers a bit from each of eight bytes. */
 JSON_INLINE uint64_t gather_marks(json_characters marks) {
     json_words words = (json_words)marks;
@@ -115,6 +142,8 @@ JSON_INLINE block_masks sort_bytes_portably(const char *block) {
         masks.quotes |= gather_marks(each == '"') << at;
         masks.backslashes |= gather_marks(each == '\\') << at;
         masks.unprintable |= gather_marks((each < ' ') | (each > '~')) << at;
+        masks.opening |= gather_marks((each | BRACE_BIT) == '{') << at;
+        masks.closing |= gather_marks((each | BRACE_BIT) == '}') << at;
     }
     return masks;
 }
@@ -137,6 +166,8 @@ WITH_AVX2 static inline block_masks sort_bytes_with_avx2(const char *block) {
         masks.quotes |= gather_wide_marks((__m256i)(each == '"')) << at;
         masks.backslashes |= gather_wide_marks((__m256i)(each == '\\')) << at;
         masks.unprintable |= gather_wide_marks((__m256i)((each < ' ') | (each > '~'))) << at;
+        masks.opening |= gather_wide_marks((__m256i)((each | BRACE_BIT) == '{')) << at;
+        masks.closing |= gather_wide_marks((__m256i)((each | BRACE_BIT) == '}')) << at;
     }
     return masks;
 }
@@ -145,21 +176,25 @@ WITH_AVX2 static void scan_stretch_with_avx2(json_scanner *self) {
     scan_stretch(self, sort_bytes_with_avx2);
 }
 
-static bool scans_with_avx2(json_scanner *self) {
-    if (self->is_portable || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi"))
-        return false;
-    scan_stretch_with_avx2(self);
-    return true;
+WITH_AVX2 static size_t measure_container_with_avx2(bytes text) {
+    return measure_container(text, sort_bytes_with_avx2);
 }
 
-#else
-
-static bool scans_with_avx2(json_scanner *self) {
-    (void)self;
-    return false;
+static bool has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
 }
 
 #endif
+
+static void scan_next_stretch(json_scanner *self) {
+#ifdef __x86_64__
+    if (!self->is_portable && has_avx2()) {
+        scan_stretch_with_avx2(self);
+        return;
+    }
+#endif
+    scan_stretch(self, sort_bytes_portably);
+}
 
 void json_scanner_start(json_scanner *self, bytes text) {
     memset(self, 0, offsetof(json_scanner, ends));
@@ -169,9 +204,19 @@ void json_scanner_start(json_scanner *self, bytes text) {
 }
 
 bool json_scanner_refill(json_scanner *self) {
-    while (self->next == self->last && self->unscanned != self->end) {
-        if (!scans_with_avx2(self))
-            scan_stretch(self, sort_bytes_portably);
-    }
+    while (self->next == self->last && self->unscanned != self->end)
+        scan_next_stretch(self);
     return self->next != self->last;
+}
+
+size_t json_container_length_portably(bytes text) {
+    return measure_container(text, sort_bytes_portably);
+}
+
+size_t json_container_length(bytes text) {
+#ifdef __x86_64__
+    if (has_avx2())
+        return measure_container_with_avx2(text);
+#endif
+    return json_container_length_portably(text);
 }

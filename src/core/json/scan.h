@@ -57,3 +57,10 @@ static inline const char *json_scan_string(json_scanner *self, json_quoted *out,
     *out = (json_quoted){{at, (size_t)(close - at)}, found < JSON_SCAN_NOT_PLAIN};
     return close + 1;
 }
+
+/* The length of the array or object that `text` starts with, or 0 if it does not end. It only
+ * counts the brackets outside of strings, so it is for text that is known to be valid. */
+size_t json_container_length(bytes text);
+
+/* The same without AVX2, for tests. */
+size_t json_container_length_portably(bytes text);

@@ -39,23 +39,6 @@ void schema_add_zero_fields(const schema *self, json *object) {
     }
 }
 
-bool schema_field_omits(const schema_field *field, const json *value) {
-    if (value->type == JSON_NULL)
-        return schema_field_omits_zero_value(field) && !field->is_pointer;
-    if (field->is_pointer || !schema_field_omits_zero_value(field))
-        return false;
-    switch (value->type) {
-    case JSON_BOOLEAN:
-        return !value->boolean;
-    case JSON_INTEGER:
-        return value->integer == 0;
-    case JSON_REAL:
-        return value->real == 0;
-    default:
-        return value->length == 0;
-    }
-}
-
 const schema_field *schema_choose_alternative(const schema *self, const json *value) {
     for (size_t i = 0; i < SCHEMA_ALTERNATIVE_COUNT; i++) {
         schema_type type = self->alternatives[i].schema->type;

@@ -22,12 +22,28 @@ static inline bool schema_field_omits_zero_value(const schema_field *field) {
     const unsigned go_structs = 1U << SCHEMA_ANY | 1U << SCHEMA_TIME | 1U << SCHEMA_MICRO_TIME |
                                 1U << SCHEMA_QUANTITY | 1U << SCHEMA_INT_OR_STRING |
                                 1U << SCHEMA_STRUCT;
-    bool can_be_empty = field->is_pointer || !(go_structs >> field->schema->type & 1U);
-    return field->omits_zero || (field->omits_empty && can_be_empty);
+    return (field->omits_empty &&
+            (field->is_pointer || !(go_structs >> field->schema->type & 1U))) ||
+           field->omits_zero;
 }
 
 /* Whether Go leaves out a field that was set to the normalised `value`. */
-bool schema_field_omits(const schema_field *field, const json *value);
+static inline bool schema_field_omits(const schema_field *field, const json *value) {
+    if (value->type == JSON_NULL)
+        return schema_field_omits_zero_value(field) && !field->is_pointer;
+    if (field->is_pointer || !schema_field_omits_zero_value(field))
+        return false;
+    switch (value->type) {
+    case JSON_BOOLEAN:
+        return !value->boolean;
+    case JSON_INTEGER:
+        return value->integer == 0;
+    case JSON_REAL:
+        return value->real == 0;
+    default:
+        return value->length == 0;
+    }
+}
 
 /* The alternative of a union that takes values of this JSON type, or NULL. */
 const schema_field *schema_choose_alternative(const schema *self, const json *value);

@@ -40,8 +40,17 @@ static json *refuse(decoder *self, const field_path *path, const char *problem) 
     return NULL;
 }
 
-static json *new_text(decoder *self, bytes text) {
-    return json_new_text_from_bytes(self->arena, text.data ? text : bytes_of(""));
+/* Nearly every string is short and plain, so it is checked as it is copied. */
+static inline json *new_text(decoder *self, bytes text) {
+    json *value = arena_alloc(self->arena, sizeof *value + text.length + 1);
+    if (!value)
+        return NULL;
+    char *copy = (char *)(value + 1);
+    if (!json_copy_if_plain(copy, text))
+        return json_new_text_from_bytes(self->arena, text);
+    copy[text.length] = '\0';
+    *value = (json){JSON_STRING, (uint32_t)text.length, .text = copy, .arena = self->arena};
+    return value;
 }
 
 static json *read_bytes(decoder *self, bytes data) {
@@ -179,41 +188,60 @@ static bool read_entry(decoder *self, json *map, const schema *type, const wire_
         return false;
     json *value =
         read_value(self, type->element, &parts[WIRE_ENTRY_VALUE - 1], PATH_FIELD(path, key->text));
-    json_append_member(map, key->text, value);
+    json_append_keyed(map, (json_key){json_tag_of((bytes){key->text, key->length}), key->text},
+                      value);
     return value != NULL;
 }
 
 /* `*value` is what earlier occurrences of the field have given. */
-static bool read_field(decoder *self, json **value, const schema *type, const wire_field *field,
-                       const field_path *path) {
+static bool read_repeated(decoder *self, json **value, const schema *type, const wire_field *field,
+                          const field_path *path) {
+    if (self->depth == JSON_MAX_DEPTH)
+        return refuse(self, path, "nested too deeply");
     bool is_map = type->type == SCHEMA_MAP;
-    if (is_map || (type->type == SCHEMA_LIST && !type->is_wrapped)) {
-        if (self->depth == JSON_MAX_DEPTH)
-            return refuse(self, path, "nested too deeply");
-        if (!*value)
-            *value = json_new(self->arena, is_map ? JSON_OBJECT : JSON_ARRAY);
-        self->depth++;
-        bool is_read = is_map ? read_entry(self, *value, type, field, path)
-                              : read_item(self, *value, type, field, path);
-        self->depth--;
-        return is_read;
+    if (!*value)
+        *value = json_new(self->arena, is_map ? JSON_OBJECT : JSON_ARRAY);
+    self->depth++;
+    bool is_read = is_map ? read_entry(self, *value, type, field, path)
+                          : read_item(self, *value, type, field, path);
+    self->depth--;
+    return is_read;
+}
+
+/* Likewise. It becomes NULL for the empty strings that Go sends, and leaves out of its JSON. */
+static inline bool read_field(decoder *self, json **value, const schema_field *known,
+                              const wire_field *field, const field_path *outer) {
+    const schema *type = known->schema;
+    if (type->type == SCHEMA_STRING && field->type == WIRE_BYTES) {
+        bool is_unset = field->data.length == 0 && !known->is_pointer;
+        *value = is_unset ? NULL : new_text(self, field->data);
+        return is_unset || *value;
     }
+    const field_path *path = PATH_FIELD(outer, known->name);
+    if (type->type == SCHEMA_MAP || (type->type == SCHEMA_LIST && !type->is_wrapped))
+        return read_repeated(self, value, type, field, path);
     if (*value && (type->type == SCHEMA_STRUCT || type->is_wrapped || type->alternatives))
         return refuse(self, path, "the field appears twice");
     *value = read_value(self, type, field, path);
     return *value != NULL;
 }
 
-static const int16_t *next_step(const int16_t *step) {
-    if (*step++ >= 0)
-        return step;
+/* `step` is the first within a nest. Returns the step after its END. */
+static const int16_t *leave_nest(const int16_t *step) {
     while (*step != SCHEMA_WIRE_END)
-        step = next_step(step);
+        step = *step >= 0 ? step + 1 : leave_nest(step + 1);
     return step + 1;
 }
 
-static uint32_t step_number(const schema_field *fields, const int16_t *step) {
-    return *step >= 0 ? fields[*step].number : (uint32_t)SCHEMA_WIRE_NEST(*step);
+/* The step for that number, from `step` on; or NULL. */
+static inline const int16_t *find_step(const schema_field *fields, const int16_t *step,
+                                       uint32_t number) {
+    while (*step != SCHEMA_WIRE_END) {
+        if (number == (*step >= 0 ? fields[*step].number : (uint32_t)SCHEMA_WIRE_NEST(*step)))
+            return step;
+        step = *step >= 0 ? step + 1 : leave_nest(step + 1);
+    }
+    return NULL;
 }
 
 static void note_unknown(decoder *self, const field_path *path, uint32_t number) {
@@ -234,20 +262,17 @@ static bool read_steps(decoder *self, json **values, const schema_field *fields,
         wire_field field;
         if (!wire_read_field(&field, &message))
             return refuse(self, path, MALFORMED);
-        if (*step == SCHEMA_WIRE_END || step_number(fields, step) > field.number)
-            step = steps;
-        while (*step != SCHEMA_WIRE_END && step_number(fields, step) < field.number)
-            step = next_step(step);
-        if (*step == SCHEMA_WIRE_END || step_number(fields, step) != field.number) {
+        const int16_t *found = find_step(fields, step, field.number);
+        if (!found && !(found = find_step(fields, steps, field.number))) {
             note_unknown(self, path, field.number);
             continue;
         }
 
+        step = found;
         if (*step < 0 && field.type != WIRE_BYTES)
             return refuse(self, path, WRONG_TYPE);
         if (*step < 0 ? !read_steps(self, values, fields, step + 1, field.data, path)
-                      : !read_field(self, &values[*step], fields[*step].schema, &field,
-                                    PATH_FIELD(path, fields[*step].name)))
+                      : !read_field(self, &values[*step], &fields[*step], &field, path))
             return false;
     }
     return true;
@@ -264,12 +289,37 @@ static json *read_union(decoder *self, const schema *type, bytes message, const 
                                             : json_new_boolean(self->arena, false);
 }
 
-static json *finish_field(decoder *self, const schema_field *field, json *value) {
+static inline json *finish_field(decoder *self, const schema_field *field, json *value) {
     if (!value)
         return schema_unset_field(self->arena, field);
     if (field->schema->type == SCHEMA_MAP)
         json_sort_members(value);
     return schema_field_omits(field, value) ? NULL : value;
+}
+
+/* `values` has one for each field, or NULL. */
+static json *finish_struct(decoder *self, const schema *type, json *const *values) {
+    uint8_t shown[SCHEMA_MOST_WIRE_FIELDS];
+    size_t count = 0;
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (values[i] || !schema_field_omits_zero_value(&type->fields[i]))
+            shown[count++] = (uint8_t)i;
+    }
+
+    json *object = arena_alloc(self->arena, sizeof *object + count * sizeof(json_member));
+    if (!object)
+        return NULL;
+    json_member *members = (json_member *)(object + 1);
+    uint32_t length = 0;
+    for (size_t i = 0; i < count; i++) {
+        const schema_field *field = &type->fields[shown[i]];
+        json *value = finish_field(self, field, values[shown[i]]);
+        if (value)
+            members[length++] = json_member_of(schema_field_key(field), value);
+    }
+    *object =
+        (json){JSON_OBJECT, length, (uint32_t)count, .members = members, .arena = self->arena};
+    return object;
 }
 
 static json *read_struct(decoder *self, const schema *type, bytes message, const field_path *path) {
@@ -280,16 +330,7 @@ static json *read_struct(decoder *self, const schema *type, bytes message, const
     self->depth++;
     bool is_read = read_steps(self, values, type->fields, type->wire, message, path);
     self->depth--;
-    if (!is_read)
-        return NULL;
-
-    json *object = json_new_object(self->arena);
-    for (size_t i = 0; i < type->field_count; i++) {
-        const schema_field *field = &type->fields[i];
-        if (values[i] || !schema_field_omits_zero_value(field))
-            json_append_member(object, field->name, finish_field(self, field, values[i]));
-    }
-    return object;
+    return is_read ? finish_struct(self, type, values) : NULL;
 }
 
 static wire_type wire_type_of(const schema *type) {

@@ -63,6 +63,12 @@ static uint64_t real_bits(encoder *self, const schema_token *value) {
 
 /* Writing. */
 
+/* It has just been written. */
+static void note_copy(encoder *self, bytes source) {
+    const protobuf_copy copy = {self->out->length - source.length, source};
+    buffer_append(self->copies, &copy, sizeof copy);
+}
+
 /* A long message has moved up to make room for its length, and the copies in it with it. */
 static void move_copies(encoder *self, size_t start, size_t distance) {
     protobuf_copy *copies = (protobuf_copy *)(void *)self->copies->data;
@@ -77,23 +83,25 @@ static inline void close_message(encoder *self, size_t start) {
         move_copies(self, start, self->out->length - end);
 }
 
-static inline void write_copy(encoder *self, uint32_t number, bytes source) {
+JSON_INLINE void write_copy(encoder *self, uint32_t number, bytes source) {
     wire_write_bytes(self->out, number, source);
-    if (source.length >= PROTOBUF_LONG_COPY && self->copies) {
-        const protobuf_copy copy = {self->out->length - source.length, source};
-        buffer_append(self->copies, &copy, sizeof copy);
-    }
+    if (source.length >= PROTOBUF_LONG_COPY && self->copies)
+        note_copy(self, source);
 }
 
-static void write_text(encoder *self, uint32_t number, const schema_token *value) {
+static void write_decoded(encoder *self, uint32_t number, const schema_token *string) {
+    size_t start = wire_open(self->out, number);
+    json_text_to_bytes(self->out, text_of(self, string));
+    close_message(self, start);
+}
+
+JSON_INLINE void write_text(encoder *self, uint32_t number, const schema_token *value) {
     if (!token_is(value, JSON_STRING)) {
         wire_write_heading(self->out, number, 0);
     } else if (value->is_plain) {
         write_copy(self, number, value->text);
     } else {
-        size_t start = wire_open(self->out, number);
-        json_text_to_bytes(self->out, text_of(self, value));
-        close_message(self, start);
+        write_decoded(self, number, value);
     }
 }
 
@@ -123,8 +131,8 @@ static void write_items(encoder *self, uint32_t number, const schema *type,
 static void write_entries(encoder *self, uint32_t number, const schema *type,
                           const schema_token *map);
 
-static inline void write_value(encoder *self, uint32_t number, const schema *type,
-                               const schema_token *value) {
+JSON_INLINE void write_value(encoder *self, uint32_t number, const schema *type,
+                             const schema_token *value) {
     if (type->type == SCHEMA_STRING)
         write_text(self, number, value);
     else if (type->type == SCHEMA_BOOLEAN)
@@ -158,8 +166,7 @@ static void write_entries(encoder *self, uint32_t number, const schema *type,
     }
 }
 
-static inline void write_field(encoder *self, const schema_field *field,
-                               const schema_token *value) {
+JSON_INLINE void write_field(encoder *self, const schema_field *field, const schema_token *value) {
     if (!is_absent(value) || !(field->is_pointer || field->schema->type == SCHEMA_LIST))
         write_value(self, field->number, field->schema, value);
 }

@@ -19,38 +19,39 @@ static const char *pass_value(const char *at, const char *end) {
         return json_read_quoted(&string, at, end);
     if (*at != '{' && *at != '[')
         return json_word_end(at, end);
-    size_t depth = 0;
-    do {
-        depth += *at == '{' || *at == '[';
-        depth -= *at == '}' || *at == ']';
-        at = *at == '"' ? json_read_quoted(&string, at, end) : at + 1;
-    } while (depth > 0);
-    return at;
+    return at + json_container_length((bytes){at, (size_t)(end - at)});
 }
 
-static inline void add_token(tokenizer *self, schema_token token) {
-    buffer_append(self->tokens, &token, sizeof token);
+/* Built where it stays: a copy would have to wait for the stores of its parts. */
+JSON_INLINE void add_token(tokenizer *self, json_type type, uint8_t field, json_quoted content) {
+    buffer *tokens = self->tokens;
+    if (tokens->capacity - tokens->length <= sizeof(schema_token) &&
+        !buffer_reserve(tokens, sizeof(schema_token)))
+        return;
+    schema_token *token = (schema_token *)(void *)(tokens->data + tokens->length);
+    tokens->length += sizeof *token;
+    *token = (schema_token){content.text, 1, (uint8_t)type, field, content.is_plain};
 }
 
-static inline const char *read_string(tokenizer *self, uint8_t field, const char *at) {
+JSON_INLINE const char *read_string(tokenizer *self, uint8_t field, const char *at) {
     json_quoted string = {0};
     at = json_read_quoted(&string, at, self->end);
-    add_token(self, (schema_token){string.text, 1, JSON_STRING, field, string.is_plain});
+    add_token(self, JSON_STRING, field, string);
     return at;
 }
 
 static const char *read_container(tokenizer *self, const schema *type, uint8_t field,
                                   const char *at);
 
-static inline const char *read_value(tokenizer *self, const schema *type, uint8_t field,
-                                     const char *at) {
+JSON_INLINE const char *read_value(tokenizer *self, const schema *type, uint8_t field,
+                                   const char *at) {
     if (*at == '{' || *at == '[')
         return read_container(self, type, field, at);
     if (*at == '"')
         return read_string(self, field, at);
     const char *end = json_word_end(at, self->end);
     json_type found = *at == 'n' ? JSON_NULL : *at == 't' || *at == 'f' ? JSON_BOOLEAN : JSON_REAL;
-    add_token(self, (schema_token){{at, (size_t)(end - at)}, 1, (uint8_t)found, field});
+    add_token(self, found, field, (json_quoted){{at, (size_t)(end - at)}});
     return end;
 }
 
@@ -73,25 +74,34 @@ static const char *read_entries(tokenizer *self, const schema *type, const char 
     return at + 1;
 }
 
-static inline bool is_named(const schema_field *field, bytes key) {
-    return *field->name == *key.data && strncmp(field->name, key.data, key.length) == 0 &&
-           field->name[key.length] == '\0';
+/* The first field from `field` on whose name is the key at `at`, or else `last`. A tag has a name's
+ * start and length, so the key need not be read first. */
+static inline const schema_field *find_field(const tokenizer *self, const schema_field *field,
+                                             const schema_field *last, const char *at) {
+    size_t room = (size_t)(self->end - at);
+    for (; field < last; field++) {
+        if ((char)(field->tag >> 56) != *at)
+            continue;
+        bytes key = {at, field->tag & JSON_LONG_KEY};
+        if (key.length < room && at[key.length] == '"' && json_tag_of(key) == field->tag &&
+            json_key_matches(field->name, key))
+            break;
+    }
+    return field;
 }
 
 /* Members and fields are both sorted, so each search goes on from the last. */
 static const char *read_fields(tokenizer *self, const schema *type, const char *at) {
-    size_t next = 0;
+    const schema_field *next = type->fields;
+    const schema_field *last = next + type->field_count;
     while (*at != '}') {
-        json_quoted key = {{at}};
-        at = json_read_key(&key, at, self->end);
-        size_t index = next;
-        while (index < type->field_count && !is_named(&type->fields[index], key.text))
-            index++;
-        if (index < type->field_count) {
-            at = read_value(self, type->fields[index].schema, (uint8_t)index, at);
-            next = index + 1;
+        const schema_field *field = find_field(self, next, last, at + 1);
+        if (field < last) {
+            at += (field->tag & JSON_LONG_KEY) + strlen("\"\":");
+            at = read_value(self, field->schema, (uint8_t)(field - type->fields), at);
+            next = field + 1;
         } else {
-            at = pass_value(at, self->end);
+            at = pass_value(pass_value(at, self->end) + strlen(":"), self->end);
         }
         at += *at == ',';
     }
@@ -108,7 +118,7 @@ static const char *read_container(tokenizer *self, const schema *type, uint8_t f
 
     buffer *tokens = self->tokens;
     size_t place = tokens->length;
-    add_token(self, (schema_token){0});
+    add_token(self, found, field, (json_quoted){{at}});
     const char *end = NULL;
     if (found == JSON_OBJECT && type->type == SCHEMA_STRUCT)
         end = read_fields(self, type, at + 1);
@@ -119,10 +129,11 @@ static const char *read_container(tokenizer *self, const schema *type, uint8_t f
     else
         end = pass_value(at, self->end);
 
-    uint32_t count = (uint32_t)((tokens->length - place) / sizeof(schema_token));
-    const schema_token token = {{at, (size_t)(end - at)}, count, (uint8_t)found, field};
-    if (!tokens->failed)
-        memcpy(tokens->data + place, &token, sizeof token);
+    if (!tokens->failed) {
+        schema_token *token = (schema_token *)(void *)(tokens->data + place);
+        token->text.length = (size_t)(end - at);
+        token->count = (uint32_t)((tokens->length - place) / sizeof *token);
+    }
     return end;
 }
 

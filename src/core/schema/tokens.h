@@ -20,5 +20,6 @@ void schema_tokenize(buffer *tokens, const schema *type, bytes text);
 
 /* `inner` is a const schema_token *. `outer` may be NULL. */
 #define SCHEMA_EACH_TOKEN(inner, outer)                                                            \
-    for (const schema_token *inner = (outer) ? (outer) + 1 : NULL;                                 \
-         inner && inner < (outer) + (outer)->count; inner += inner->count)
+    if (outer)                                                                                     \
+        for (const schema_token *inner = (outer) + 1, *inner##_end = (outer) + (outer)->count;     \
+             inner < inner##_end; inner += inner->count)

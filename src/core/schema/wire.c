@@ -1,7 +1,6 @@
 #include "schema/wire.h"
 
 enum {
-    TYPE_MASK = 7,
     LARGEST_FIELD_NUMBER = (1 << 29) - 1,
 };
 
@@ -11,17 +10,22 @@ static bytes take(bytes *input, size_t length) {
     return taken;
 }
 
-bool wire_read_varint(uint64_t *out, bytes *input) {
-    *out = 0;
+static inline bool read_varint(uint64_t *out, bytes *input) {
+    uint64_t value = 0;
     for (size_t i = 0; i < input->length && i < WIRE_LONGEST_VARINT; i++) {
         uint64_t byte = (unsigned char)input->data[i];
-        *out |= (byte & (WIRE_VARINT_CONTINUES - 1)) << (i * WIRE_VARINT_BITS);
+        value |= (byte & (WIRE_VARINT_CONTINUES - 1)) << (i * WIRE_VARINT_BITS);
         if (byte < WIRE_VARINT_CONTINUES) {
+            *out = value;
             take(input, i + 1);
             return true;
         }
     }
     return false;
+}
+
+bool wire_read_varint(uint64_t *out, bytes *input) {
+    return read_varint(out, input);
 }
 
 static bool read_fixed(uint64_t *out, bytes *input, size_t size) {
@@ -33,23 +37,23 @@ static bool read_fixed(uint64_t *out, bytes *input, size_t size) {
     return true;
 }
 
-static bool read_token(wire_field *out, bytes *input) {
+static inline bool read_token(wire_field *out, bytes *input) {
     uint64_t tag = 0;
-    if (!wire_read_varint(&tag, input) || tag >> WIRE_TYPE_BITS == 0 ||
+    if (!read_varint(&tag, input) || tag >> WIRE_TYPE_BITS == 0 ||
         tag >> WIRE_TYPE_BITS > LARGEST_FIELD_NUMBER)
         return false;
-    *out = (wire_field){(uint32_t)(tag >> WIRE_TYPE_BITS), (wire_type)(tag & TYPE_MASK)};
+    *out = (wire_field){(uint32_t)(tag >> WIRE_TYPE_BITS), (wire_type)(tag & WIRE_TYPE_MASK)};
 
     uint64_t length = 0;
     switch (out->type) {
     case WIRE_VARINT:
-        return wire_read_varint(&out->bits, input);
+        return read_varint(&out->bits, input);
     case WIRE_FIXED64:
         return read_fixed(&out->bits, input, sizeof(uint64_t));
     case WIRE_FIXED32:
         return read_fixed(&out->bits, input, sizeof(uint32_t));
     case WIRE_BYTES:
-        if (!wire_read_varint(&length, input) || length > input->length)
+        if (!read_varint(&length, input) || length > input->length)
             return false;
         out->data = take(input, (size_t)length);
         return true;
@@ -60,7 +64,7 @@ static bool read_token(wire_field *out, bytes *input) {
     return false;
 }
 
-bool wire_read_field(wire_field *out, bytes *input) {
+bool wire_read_any_field(wire_field *out, bytes *input) {
     if (!read_token(out, input) || out->type == WIRE_GROUP_END)
         return false;
     for (size_t depth = out->type == WIRE_GROUP_START; depth > 0;) {

@@ -33,6 +33,7 @@ typedef struct wire_field {
 
 enum {
     WIRE_TYPE_BITS = 3,
+    WIRE_TYPE_MASK = 7,
     WIRE_VARINT_BITS = 7,
     WIRE_VARINT_CONTINUES = 0x80,
     WIRE_LONGEST_VARINT = 10,
@@ -41,10 +42,24 @@ enum {
 
 /* Reading. */
 
-/* Both move `input` past what they read, and return false if it is malformed or cut short. The
+/* All move `input` past what they read, and return false if it is malformed or cut short. The
  * content of a group is skipped. */
 bool wire_read_varint(uint64_t *out, bytes *input);
-bool wire_read_field(wire_field *out, bytes *input);
+bool wire_read_any_field(wire_field *out, bytes *input);
+
+/* Most fields have a tag and then a length or a value of one byte. */
+static inline bool wire_read_field(wire_field *out, bytes *input) {
+    const uint8_t *at = (const uint8_t *)input->data;
+    if (input->length < 2 || (at[0] | at[1]) >= WIRE_VARINT_CONTINUES || at[0] <= WIRE_TYPE_MASK)
+        return wire_read_any_field(out, input);
+    wire_type type = (wire_type)(at[0] & WIRE_TYPE_MASK);
+    size_t length = type == WIRE_BYTES ? at[1] : 0;
+    if ((type != WIRE_BYTES && type != WIRE_VARINT) || length > input->length - 2)
+        return wire_read_any_field(out, input);
+    *out = (wire_field){at[0] >> WIRE_TYPE_BITS, type, at[1], {input->data + 2, length}};
+    *input = (bytes){input->data + 2 + length, input->length - 2 - length};
+    return true;
+}
 
 /* Reads a message whose fields are numbered from 1 to `count`. The caller sets the type of each;
  * the value of one that is absent stays as it was. False also for a field of another type. */

@@ -16,7 +16,7 @@ static rendition *assemble(bytes message, const protobuf_copy *copies, size_t co
     size_t footprint = sizeof(rendition) + piece_count * sizeof(bytes) + message.length;
     for (size_t i = 0; i < copy_count; i++)
         footprint -= copies[i].source.length;
-    rendition *self = alloc_bytes(footprint);
+    rendition *self = alloc_lasting(footprint);
     *self = (rendition){(uint32_t)message.length, (uint32_t)footprint, piece_count};
 
     char *own = (char *)(self->pieces + piece_count);

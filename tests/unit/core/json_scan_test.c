@@ -41,6 +41,39 @@ TEST(both_paths_find_the_strings_that_a_slow_reading_finds) {
     }
 }
 
+static void append_container(buffer *out, uint64_t *seed, int levels) {
+    bool is_array = random_below(seed, 2);
+    buffer_append_char(out, is_array ? '[' : '{');
+    for (uint64_t left = random_below(seed, 4); left > 0; left--) {
+        if (!is_array) {
+            append_string(out, seed, 20, 7);
+            buffer_append_char(out, ':');
+        }
+        if (levels > 0 && random_below(seed, 4) > 0)
+            append_container(out, seed, levels - 1);
+        else
+            append_string(out, seed, 100, 7);
+        buffer_append(out, ",", left > 1);
+    }
+    buffer_append_char(out, is_array ? ']' : '}');
+}
+
+TEST(both_paths_find_the_end_of_a_container) {
+    uint64_t seed = 3;
+    for (int round = 0; round < 5000; round++) {
+        buffer text = {0};
+        append_container(&text, &seed, round % 10);
+        size_t length = text.length;
+        append_container(&text, &seed, 1);
+        bytes copy = exact_copy((bytes){text.data, round % 3 ? text.length : length - round % 2});
+        size_t expected = copy.length < length ? 0 : length;
+        assert_int_equal(json_container_length(copy), expected);
+        assert_int_equal(json_container_length_portably(copy), expected);
+        alloc_free((char *)copy.data);
+        buffer_free(&text);
+    }
+}
+
 TEST(an_outline_takes_two_keys_only_in_their_order) {
     uint64_t seed = 2;
     for (size_t round = 0; round < 5000; round++) {
@@ -73,6 +106,7 @@ TEST(an_outline_takes_two_keys_only_in_their_order) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_paths_find_the_strings_that_a_slow_reading_finds),
+        cmocka_unit_test(both_paths_find_the_end_of_a_container),
         cmocka_unit_test(an_outline_takes_two_keys_only_in_their_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
