@@ -116,7 +116,8 @@ int flags_parse(command_line *line, int argc, char **argv) {
     if (line->word_count < line->least_words)
         return usage_error(line->command, "expected %s", line->arguments);
     if (line->word_count > line->most_words)
-        return usage_error(line->command, "unexpected argument \"%s\"",
-                           line->words[line->most_words]);
+        return usage_error(line->command, "unexpected argument \"%s\"%s",
+                           line->words[line->most_words],
+                           line->takes_command ? "; a command goes after --" : "");
     return FLAGS_PARSED;
 }

@@ -10,9 +10,9 @@ import pytest
 
 from harness import Reference, program, wait_until
 from harness.fault_proxy import HTTP_FAULTS, TCP_FAULTS, HttpProxy, TcpProxy
+from harness.seeds import SEEDS, seeds_times
 
 DRIVER = "tests/unit/informer_driver"
-SEEDS = int(os.environ.get("LISTWATCH_SEEDS", "1"))
 
 
 def version(item):
@@ -111,7 +111,7 @@ def test_the_cache_follows_the_server(cluster, namespace, words):
 
 @pytest.mark.parametrize(
     ("proxy_type", "seed"),
-    [(HttpProxy, seed) for seed in range(2 * SEEDS)] + [(TcpProxy, seed) for seed in range(SEEDS)],
+    [(HttpProxy, seed) for seed in seeds_times(2)] + [(TcpProxy, seed) for seed in SEEDS],
 )
 def test_the_cache_ends_equal_to_the_server_whatever_the_faults(
     cluster, namespace, tmp_path, proxy_type, seed

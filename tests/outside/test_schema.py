@@ -1,20 +1,18 @@
 """Random objects of every built-in kind get the same treatment from our codecs as from Go's."""
 
 import json
-import os
 import re
 import subprocess
 
 import pytest
 
 from harness import go_program, program
-
-SEED = os.environ.get("SEED", "1")
+from harness.seeds import SEEDS
 
 
 def compare(topic):
     """Gives (the oracle's question, our reply) for every question on a topic."""
-    oracle = [go_program("tools/schemagen/oracle"), topic, SEED]
+    oracle = [go_program("tools/schemagen/oracle"), topic, str(SEEDS[0])]
     questions = subprocess.run(oracle, stdout=subprocess.PIPE, check=True).stdout
     driver = [program("tests/unit/schema_driver"), topic]
     replies = subprocess.run(driver, input=questions, stdout=subprocess.PIPE, check=True).stdout

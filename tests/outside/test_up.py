@@ -102,6 +102,7 @@ def test_a_node_made_by_hand_gets_pods_once_it_is_ready(start_server):
         ("scheduler --lease kube-system/NOT_A_NAME", 1, "NOT_A_NAME"),
         ("scheduler --context absent", 1, "absent"),
         ("up --chaos-agent mine", 2, "--chaos"),
+        ("up kubectl get pods", 2, "goes after --"),
     ],
 )
 def test_what_cannot_work_ends_at_once(shared_server, arguments, status, culprit):

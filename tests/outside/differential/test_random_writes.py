@@ -6,7 +6,6 @@ LISTWATCH_SEEDS=FIRST-LAST to run more seeds.
 """
 
 import json
-import os
 import random
 import time
 
@@ -14,6 +13,7 @@ import pytest
 
 from harness import unique_name
 from harness.api import PATCH_TYPES
+from harness.seeds import SEEDS, seeds_times
 
 from .gadgets import GADGET
 from .kinds import KINDS
@@ -22,7 +22,6 @@ from .random_objects import Editor, Shapes, json_patch, merge_patch
 from .relations import Relations
 from .steps import merged
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("LISTWATCH_SEEDS", "1-1").split("-"))
 ATTEMPTS = 30
 MANAGERS = ["one", "two", "three"]
 WAYS = ["put", "merge", "json", "strategic", "strategic", "apply", "apply", "apply"]
@@ -178,13 +177,13 @@ def compare(kind, seed, reference, candidate, shapes_of):
             side.remove()
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.id)
 def test_random_writes(kind, seed, reference, candidate, shapes_of):
     compare(kind, seed, reference, candidate, shapes_of)
 
 
 @pytest.mark.usefixtures("gadget_kind")
-@pytest.mark.parametrize("seed", range(FIRST_SEED * 5, (LAST_SEED + 1) * 5))
+@pytest.mark.parametrize("seed", seeds_times(5))
 def test_random_writes_to_a_custom_resource(seed, reference, candidate, shapes_of):
     compare(GADGET, seed, reference, candidate, shapes_of)
