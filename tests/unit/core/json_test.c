@@ -3,6 +3,7 @@
 #include "alloc.h"
 #include "json_oracle.h"
 #include "random.h"
+#include "json/fold.h"
 #include "json/fork.h"
 
 static arena scratch;
@@ -219,6 +220,28 @@ TEST(running_out_of_memory_is_an_error) {
     buffer_free(&text);
 }
 
+TEST(a_folded_object_stands_for_its_members) {
+    const char *text = "{\"a\":[{\"b\":{\"k:{\\\"}\":{\"c\":[{}]}}},{\"b\":{}},{\"b\":1}],"
+                       "\"d\":[{\"b\":{\"e\":\"<\"}}]}";
+    json *value = NULL;
+    assert_ok(json_parse_folding(&value, &scratch, bytes_of(text), TEXT_LIST("a", "*", "b")));
+    const json *folded = json_get(json_item(json_get(value, "a"), 0), "b");
+    assert_true(json_is(json_get(json_item(json_get(value, "d"), 0), "b"), JSON_OBJECT));
+    assert_string_equal(json_to_text(&scratch, json_clone(&scratch, value)), text);
+    assert_true(json_equals(value, parse(text)) && json_equals(parse(text), value));
+    assert_true(json_is(folded, JSON_FOLDED));
+
+    assert_true(json_equals(json_unfold(value), parse(text)));
+    assert_non_null(json_get(folded, "k:{\"}"));
+}
+
+TEST(a_folded_object_is_compared_by_what_it_means) {
+    const bytes text = bytes_of("{\"e\":\"\\u003c\"}");
+    assert_true(json_equals(json_new_folded(&scratch, text), parse("{\"e\":\"<\"}")));
+    assert_false(json_equals(json_new_folded(&scratch, text), parse("{\"e\":\">\"}")));
+    assert_false(json_equals(parse("1"), json_new_folded(&scratch, text)));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(members_come_out_sorted_and_the_last_duplicate_wins),
@@ -233,6 +256,8 @@ int main(void) {
         cmocka_unit_test(editing_makes_what_is_missing_and_leaves_clones_alone),
         cmocka_unit_test(a_fork_is_edited_alone_and_needs_no_other_arena),
         cmocka_unit_test(a_path_tells_a_key_from_those_that_begin_alike),
+        cmocka_unit_test(a_folded_object_stands_for_its_members),
+        cmocka_unit_test(a_folded_object_is_compared_by_what_it_means),
         cmocka_unit_test(template_arguments_stay_values),
         cmocka_unit_test(running_out_of_memory_is_an_error),
     };
