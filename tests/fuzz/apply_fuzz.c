@@ -4,6 +4,7 @@
 #include "fields/managed_fields.h"
 #include "schema/builtin.h"
 #include "support.h"
+#include "json/fold.h"
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
     return mutate_tree(data, size, room, seed, NULL);
@@ -76,6 +77,22 @@ static json *update(const field_manager *manager, const json *live, const json *
     return object;
 }
 
+/* NULL if it is refused. */
+static json *carry_out(const field_manager *manager, const json *live, const json *write) {
+    const json *configuration = json_get(write, "apply");
+    return json_unfold(json_is(configuration, JSON_OBJECT)
+                           ? apply(manager, live, configuration)
+                           : update(manager, live, json_get(write, "update")));
+}
+
+/* As the registry reads it, which must make no difference. */
+static const json *folded(const json *object) {
+    json *copy = NULL;
+    bytes text = bytes_of(json_to_text(object->arena, object));
+    REQUIRE(succeeded(json_parse_folding(&copy, object->arena, text, MANAGED_FIELDS_FOLDS)));
+    return copy;
+}
+
 void fuzz(arena *scratch, bytes input) {
     const schema_field field = {"metadata", json_key_of("metadata").tag, builtin_metadata_schema()};
     const schema custom = {SCHEMA_STRUCT, .fields = &field, .field_count = 1,
@@ -95,10 +112,8 @@ void fuzz(arena *scratch, bytes input) {
     JSON_EACH_ITEM(write, json_get(story, "writes")) {
         manager.name = json_text_at(write, "manager");
         const json *before = json_clone(scratch, live);
-        const json *configuration = json_get(write, "apply");
-        json *next = json_is(configuration, JSON_OBJECT)
-                         ? apply(&manager, live, configuration)
-                         : update(&manager, live, json_get(write, "update"));
+        json *next = carry_out(&manager, live, write);
+        REQUIRE_SAME_JSON(scratch, carry_out(&manager, folded(live), write), next);
         REQUIRE(json_equals(live, before));
         if (next)
             require_sound(scratch, live = next);

@@ -2,6 +2,7 @@
 
 #include "api/encode.h"
 #include "api/gzip.h"
+#include "fields/managed_fields.h"
 #include "schema/protobuf.h"
 
 enum {
@@ -38,6 +39,7 @@ lw_error *reply_tree(request *self, int status, const json *value) {
 }
 
 lw_error *reply_object(request *self, int status, json *object) {
+    managed_fields_unfold(object);
     bool is_status = text_equal(json_text_at(object, "kind"), "Status") &&
                      text_equal(json_text_at(object, "apiVersion"), "v1");
     return reply_tree(self, status,

@@ -47,7 +47,7 @@ field_set *manager_without_ignored(const field_manager *manager, arena *arena, f
 
 static field_set *without_steps(arena *arena, field_set *set, const char *const *steps,
                                 field_set *metadata) {
-    field_set_builder node = {.arena = arena, .most_children = json_count(set)};
+    field_set_builder node = {.arena = arena, .most_children = field_set_size(set)};
     FIELD_SET_EACH_CHILD(child, set) {
         if (!text_is_one_of(child->key, steps))
             field_set_add(&node, child->key,
@@ -58,7 +58,7 @@ static field_set *without_steps(arena *arena, field_set *set, const char *const 
 
 field_set *without_identity(arena *arena, field_set *set) {
     field_set *metadata =
-        without_steps(arena, json_get(set, "f:metadata"),
+        without_steps(arena, field_set_child(set, "f:metadata"),
                       TEXT_LIST("f:name", "f:namespace", "f:creationTimestamp", "f:selfLink",
                                 "f:uid", "f:generation", "f:managedFields", "f:resourceVersion"),
                       NULL);

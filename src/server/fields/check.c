@@ -81,7 +81,7 @@ static bool check_members(checker *self, shape parent, const json *object) {
     bool is_closed =
         parent.schema->type == SCHEMA_STRUCT && parent.schema->field_count > 0 && !parent.is_open;
     JSON_EACH_MEMBER(member, object) {
-        shape child = shape_of_member(parent, member->key);
+        shape child = shape_of_member(parent, json_member_key(member));
         self->steps[parent.depth] = field_set_step(self->arena, member->key);
         if (is_closed && !child.is_declared)
             return fail(self, child, "field not declared in schema", NULL);

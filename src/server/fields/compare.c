@@ -9,18 +9,9 @@ enum {
     DEEPEST_SHORTCUT = 8
 };
 
-static json_type container_type(shape shape) {
-    return shape.kind == SHAPE_LIST ? JSON_ARRAY : JSON_OBJECT;
-}
-
-static bool has_parts(shape shape, const json *value) {
-    return shape.kind != SHAPE_WHOLE && json_is(value, container_type(shape)) &&
-           json_count(value) > 0;
-}
-
 /* Such as a string where the other side has an object, which only an untyped field allows. */
 static bool is_other_type(shape shape, const json *value) {
-    return !json_is_absent(value) && value->type != container_type(shape);
+    return !json_is_absent(value) && value->type != shape_container_type(shape);
 }
 
 static field_set *with_self(arena *arena, field_set *node) {
@@ -43,27 +34,40 @@ static comparison compare_items(arena *arena, shape item, const json *before, co
     return result;
 }
 
+/* At most one of the two is there. */
+static comparison compare_lone(arena *arena, shape shape, const json *before, const json *after) {
+    comparison result = {0};
+    if (before)
+        result.removed = shape_every_field(&result.failed, arena, shape, before);
+    if (after)
+        result.changed = shape_every_field(&result.failed, arena, shape, after);
+    return result;
+}
+
 comparison shape_compare(arena *arena, shape shape, const json *before, const json *after) {
-    bool has_both = before && after;
-    bool descends = has_parts(shape, before) || has_parts(shape, after);
-    if (has_both && (!descends || shape.depth < DEEPEST_SHORTCUT) && json_equals(before, after))
+    if (!before || !after)
+        return compare_lone(arena, shape, before, after);
+    bool descends = shape_has_parts(shape, before) || shape_has_parts(shape, after);
+    if ((!descends || shape.depth < DEEPEST_SHORTCUT) && json_equals(before, after))
         return (comparison){0};
     if (!descends)
-        return (comparison){.changed = after ? json_new_object(arena) : NULL,
-                            .removed = before && !after ? json_new_object(arena) : NULL};
+        return (comparison){.changed = json_new_object(arena)};
 
     bool is_list = shape.kind == SHAPE_LIST;
-    const json *old_parts = is_list && before ? shape_index_items(arena, shape, before) : before;
-    const json *new_parts = is_list && after ? shape_index_items(arena, shape, after) : after;
-    bool failed = (before && !old_parts) || (after && !new_parts);
+    const json *old_parts = is_list ? shape_index_items(arena, shape, before) : before;
+    const json *new_parts = is_list ? shape_index_items(arena, shape, after) : after;
+    bool failed = !old_parts || !new_parts;
 
     size_t most = json_count(old_parts) + json_count(new_parts);
     field_set_builder changed = {.arena = arena, .most_children = most};
     field_set_builder removed = changed;
     for (json_pairs pair = json_pairs_of(old_parts, new_parts); json_pairs_next(&pair);) {
+        if (pair.left == pair.right) /* as a fork shares it */
+            continue;
         comparison part =
             is_list ? compare_items(arena, shape_of_item(shape), pair.left, pair.right)
-                    : shape_compare(arena, shape_of_member(shape, pair.key), pair.left, pair.right);
+                    : shape_compare(arena, shape_of_member(shape, (json_key){pair.tag, pair.key}),
+                                    pair.left, pair.right);
         failed |= part.failed;
         if (!part.changed && !part.removed)
             continue;
@@ -72,9 +76,9 @@ comparison shape_compare(arena *arena, shape shape, const json *before, const js
         field_set_add(&removed, step, part.removed);
     }
 
-    bool changes_type = has_both && (is_other_type(shape, before) || is_other_type(shape, after));
-    return (comparison){.changed = field_set_finish(&changed, !before || changes_type),
-                        .removed = field_set_finish(&removed, !after),
+    bool changes_type = is_other_type(shape, before) || is_other_type(shape, after);
+    return (comparison){.changed = field_set_finish(&changed, changes_type),
+                        .removed = field_set_finish(&removed, false),
                         .failed = failed};
 }
 
@@ -83,7 +87,7 @@ static bool is_owned_itself(shape shape, const json *value) {
     if (shape.depth == 1)
         return false;
     return !shape.is_declared || shape.kind == SHAPE_WHOLE ||
-           value->type != container_type(shape) ||
+           value->type != shape_container_type(shape) ||
            (value->type == JSON_OBJECT && value->length == 0);
 }
 
@@ -95,9 +99,9 @@ field_set *shape_fields_of(arena *arena, shape shape, const json *value) {
                           shape_fields_of(arena, shape_of_item(shape), item->value));
     } else if (shape.kind == SHAPE_OBJECT) {
         JSON_EACH_MEMBER(member, value)
-            field_set_add(
-                &node, field_set_step(arena, member->key),
-                shape_fields_of(arena, shape_of_member(shape, member->key), member->value));
+            field_set_add(&node, field_set_step(arena, member->key),
+                          shape_fields_of(arena, shape_of_member(shape, json_member_key(member)),
+                                          member->value));
     }
     return field_set_finish(&node, is_owned_itself(shape, value));
 }

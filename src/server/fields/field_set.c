@@ -63,19 +63,19 @@ field_set *field_set_of_path(arena *arena, const char *path) {
 
 bool field_set_has_path(arena *arena, field_set *set, const char *path) {
     while (path)
-        set = json_get(set, take_step(arena, &path));
+        set = field_set_child(set, take_step(arena, &path));
     return field_set_has_self(set);
 }
 
 field_set *field_set_without_path(arena *arena, field_set *set, const char *path) {
     if (!set || !path)
         return NULL;
-    field_set *before = json_get(set, take_step(arena, &path));
+    field_set *before = field_set_child(set, take_step(arena, &path));
     field_set *after = field_set_without_path(arena, before, path);
     if (after == before)
         return set;
 
-    field_set_builder node = {.arena = arena, .most_children = json_count(set)};
+    field_set_builder node = {.arena = arena, .most_children = field_set_size(set)};
     FIELD_SET_EACH_CHILD(child, set)
     field_set_add(&node, child->key, child->value == before ? after : child->value);
     return field_set_finish(&node, field_set_has_self(set));
@@ -84,8 +84,10 @@ field_set *field_set_without_path(arena *arena, field_set *set, const char *path
 field_set *field_set_union(arena *arena, field_set *a, field_set *b) {
     if (!a || !b)
         return a ? a : b;
-    field_set_builder node = {.arena = arena, .most_children = json_count(a) + json_count(b)};
-    for (json_pairs pair = json_pairs_of(a, b); json_pairs_next(&pair);) {
+    field_set_builder node = {.arena = arena,
+                              .most_children = field_set_size(a) + field_set_size(b)};
+    for (json_pairs pair = json_pairs_of(field_set_open(a), field_set_open(b));
+         json_pairs_next(&pair);) {
         if (strcmp(pair.key, FIELD_SET_SELF) != 0)
             field_set_add(&node, pair.key, field_set_union(arena, pair.left, pair.right));
     }
@@ -104,19 +106,19 @@ field_set *field_set_union_all(arena *arena, field_set *const *sets, size_t coun
 field_set *field_set_intersection(arena *arena, field_set *a, field_set *b) {
     if (!a || !b)
         return NULL;
-    field_set_builder node = {.arena = arena, .most_children = json_count(a)};
+    field_set_builder node = {.arena = arena, .most_children = field_set_size(a)};
     FIELD_SET_EACH_CHILD(child, a)
     field_set_add(&node, child->key,
-                  field_set_intersection(arena, child->value, json_get(b, child->key)));
+                  field_set_intersection(arena, child->value, field_set_child(b, child->key)));
     return field_set_finish(&node, field_set_has_self(a) && field_set_has_self(b));
 }
 
 field_set *field_set_difference(arena *arena, field_set *a, field_set *b) {
     if (!a || !b)
         return a;
-    field_set_builder node = {.arena = arena, .most_children = json_count(a)};
+    field_set_builder node = {.arena = arena, .most_children = field_set_size(a)};
     FIELD_SET_EACH_CHILD(child, a)
     field_set_add(&node, child->key,
-                  field_set_difference(arena, child->value, json_get(b, child->key)));
+                  field_set_difference(arena, child->value, field_set_child(b, child->key)));
     return field_set_finish(&node, field_set_has_self(a) && !field_set_has_self(b));
 }

@@ -5,10 +5,13 @@
  *
  * A key is one step: "f:" and a field's name, "k:" and a list item's keys, or "v:" and a list
  * item's value. A node is itself in the set if it is empty or has the key ".". NULL is the empty
- * set. Sets never change, and share their nodes. */
+ * set. Sets never change, and share their nodes.
+ *
+ * Most of a set is only carried from one text to another, so any node but the root may be folded.
+ * Look into one only through the functions here, which unfold it. */
 #pragma once
 
-#include "json/json.h"
+#include "json/fold.h"
 
 #define FIELD_SET_SELF "."
 
@@ -18,19 +21,36 @@ enum {
 
 typedef const json field_set;
 
+static inline bool field_set_is_self(const json_member *member) {
+    return member->tag == json_key_of(FIELD_SET_SELF).tag;
+}
+
+static inline field_set *field_set_open(field_set *node) {
+    return json_is(node, JSON_FOLDED) ? json_unfold(node) : node;
+}
+
+/* Its children, and one more if it has the key ".". */
+static inline size_t field_set_size(field_set *node) {
+    return json_count(field_set_open(node));
+}
+
+static inline field_set *field_set_child(field_set *node, const char *step) {
+    return json_get(field_set_open(node), step);
+}
+
 static inline bool field_set_has_self(field_set *node) {
-    const json_member *first = json_member_at(node, 0);
-    return node && (!first || strcmp(first->key, FIELD_SET_SELF) == 0);
+    const json_member *first = json_member_at(field_set_open(node), 0);
+    return node && (!first || field_set_is_self(first));
 }
 
 static inline bool field_set_has_children(field_set *node) {
-    return json_count(node) > (field_set_has_self(node) ? 1U : 0U);
+    return field_set_size(node) > (field_set_has_self(node) ? 1U : 0U);
 }
 
 /* `child` is a json_member *: a step, and the node that it leads to. */
 #define FIELD_SET_EACH_CHILD(child, node)                                                          \
-    JSON_EACH_MEMBER(child, node)                                                                  \
-        if (strcmp(child->key, FIELD_SET_SELF) != 0)
+    JSON_EACH_MEMBER(child, field_set_open(node))                                                  \
+        if (!field_set_is_self(child))
 
 /* Makes one node. It allocates nothing until it has a child. */
 typedef struct field_set_builder {

@@ -50,7 +50,7 @@ static bool read_node(field_set **out, arena *arena, const json *tree, bool is_r
 }
 
 bool field_set_read(field_set **out, arena *arena, const json *tree) {
-    return read_node(out, arena, tree, true);
+    return read_node(out, arena, json_unfold(tree), true);
 }
 
 static bool is_untyped(const schema *schema) {
@@ -67,10 +67,10 @@ field_set *field_set_fit(arena *arena, shape shape, field_set *set) {
         return is_container && shape.depth > 1 ? json_new_object(arena) : set;
     }
 
-    field_set_builder node = {.arena = arena, .most_children = set->length};
+    field_set_builder node = {.arena = arena, .most_children = field_set_size(set)};
     FIELD_SET_EACH_CHILD(child, set) {
         field_set *fitted = child->value;
-        if (json_count(fitted) > 0)
+        if (field_set_size(fitted) > 0)
             fitted = field_set_fit(arena, shape_of_step(shape, child->key), fitted);
         field_set_add(&node, child->key, fitted);
     }

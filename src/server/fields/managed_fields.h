@@ -13,6 +13,13 @@ enum {
     MOST_ANNOTATION_BYTES = 256 * 1024
 };
 
+/* For json_parse_folding(): the parts of a stored object that these functions unfold if they need
+ * to. Their results may have folded parts there too. */
+#define MANAGED_FIELDS_FOLDS TEXT_LIST("metadata", "managedFields", "*", "fieldsV1", "*")
+
+/* For a reader that must see all of `object`. */
+void managed_fields_unfold(const json *object);
+
 /* Who writes, and to what. */
 typedef struct field_manager {
     const char *name;

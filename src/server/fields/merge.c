@@ -76,9 +76,8 @@ static json *merge_lists(arena *arena, shape shape, const json *live, const json
 json *shape_merge(arena *arena, shape shape, json *live, json *configuration) {
     if (!configuration)
         return live;
-    json_type container = shape.kind == SHAPE_LIST ? JSON_ARRAY : JSON_OBJECT;
-    bool merges = shape.kind != SHAPE_WHOLE && json_is(live, container) && live->length > 0 &&
-                  (configuration->type == container || configuration->type == JSON_NULL);
+    bool merges = shape_has_parts(shape, live) &&
+                  (configuration->type == live->type || configuration->type == JSON_NULL);
     if (!merges)
         return configuration;
     if (shape.kind == SHAPE_LIST)
@@ -86,9 +85,10 @@ json *shape_merge(arena *arena, shape shape, json *live, json *configuration) {
 
     json *merged = json_new_object(arena);
     for (json_pairs pair = json_pairs_of(live, configuration); json_pairs_next(&pair);)
-        json_append_member(
-            merged, pair.key,
-            shape_merge(arena, shape_of_member(shape, pair.key), pair.left, pair.right));
+        json_append_member(merged, pair.key,
+                           shape_merge(arena,
+                                       shape_of_member(shape, (json_key){pair.tag, pair.key}),
+                                       pair.left, pair.right));
     return merged;
 }
 
@@ -105,15 +105,15 @@ json *shape_remove(arena *arena, shape shape, json *value, field_set *unwanted) 
     if (shape.kind == SHAPE_LIST) {
         rest = json_new_array(arena);
         JSON_EACH_ITEM(item, value) {
-            field_set *below = json_get(unwanted, shape_item_step(arena, shape, item));
+            field_set *below = field_set_child(unwanted, shape_item_step(arena, shape, item));
             json_append(rest, remove_from_part(arena, shape_of_item(shape), item, below));
         }
     } else if (shape.kind == SHAPE_OBJECT) {
         rest = json_new_object(arena);
         JSON_EACH_MEMBER(member, value) {
-            field_set *below = json_get(unwanted, field_set_step(arena, member->key));
-            json *kept =
-                remove_from_part(arena, shape_of_member(shape, member->key), member->value, below);
+            field_set *below = field_set_child(unwanted, field_set_step(arena, member->key));
+            json *kept = remove_from_part(arena, shape_of_member(shape, json_member_key(member)),
+                                          member->value, below);
             if (kept)
                 json_append_member(rest, member->key, kept);
         }

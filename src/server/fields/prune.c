@@ -6,7 +6,7 @@
 static field_set *with_structs(arena *arena, shape shape, field_set *set) {
     if (!field_set_has_children(set))
         return set;
-    field_set_builder node = {.arena = arena, .most_children = set->length};
+    field_set_builder node = {.arena = arena, .most_children = field_set_size(set)};
     FIELD_SET_EACH_CHILD(child, set)
     field_set_add(&node, child->key,
                   with_structs(arena, shape_of_step(shape, child->key), child->value));

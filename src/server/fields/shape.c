@@ -34,8 +34,8 @@ shape shape_of(const schema *schema) {
     return below((shape){0}, schema);
 }
 
-shape shape_of_member(shape parent, const char *name) {
-    const schema_field *field = schema_find_field(parent.schema, name);
+shape shape_of_member(shape parent, json_key name) {
+    const schema_field *field = schema_find_keyed(parent.schema, name);
     if (!field)
         return below(parent, parent.schema->type == SCHEMA_MAP ? parent.schema->element : NULL);
 
@@ -54,7 +54,7 @@ shape shape_of_item(shape list) {
 
 shape shape_of_step(shape parent, const char *step) {
     const char *name = field_set_step_name(step);
-    return name ? shape_of_member(parent, name) : shape_of_item(parent);
+    return name ? shape_of_member(parent, json_key_of(name)) : shape_of_item(parent);
 }
 
 void write_json_like_go(buffer *out, const json *value) {

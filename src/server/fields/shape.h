@@ -20,10 +20,20 @@ typedef struct shape {
     bool is_open;     /* takes fields that the schema does not name */
 } shape;
 
+static inline json_type shape_container_type(shape shape) {
+    return shape.kind == SHAPE_LIST ? JSON_ARRAY : JSON_OBJECT;
+}
+
+/* Whether anything in `value` is owned apart from it. */
+static inline bool shape_has_parts(shape shape, const json *value) {
+    return shape.kind != SHAPE_WHOLE && json_is(value, shape_container_type(shape)) &&
+           json_count(value) > 0;
+}
+
 /* shape.c */
 
 shape shape_of(const schema *schema);
-shape shape_of_member(shape parent, const char *name);
+shape shape_of_member(shape parent, json_key name);
 shape shape_of_item(shape list);
 /* Either of the two, by a step of a field set. */
 shape shape_of_step(shape parent, const char *step);
@@ -40,6 +50,10 @@ void write_json_like_go(buffer *out, const json *value);
 
 /* Appends a step as conflicts name it: .image, [name="web"] or [="finalizer"]. */
 void write_step(buffer *out, arena *scratch, const char *step);
+
+/* every_field.c. `value` itself and all its parts, folded. Sets `failed` if a list's item has no
+ * step. */
+field_set *shape_every_field(bool *failed, arena *arena, shape shape, const json *value);
 
 /* compare.c */
 

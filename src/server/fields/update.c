@@ -35,6 +35,10 @@ void managed_fields_record_update(const field_manager *manager, const json *live
     json_set(metadata, "managedFields", owners_write(&all));
 }
 
+void managed_fields_unfold(const json *object) {
+    json_unfold(json_at(object, "metadata.managedFields"));
+}
+
 static bool equal_but_for(const json *a, const json *b, const char *key) {
     for (json_pairs pair = json_pairs_of(a, b); json_pairs_next(&pair);) {
         if (!text_equal(pair.key, key) && !json_equals(pair.left, pair.right))

@@ -71,7 +71,7 @@ typedef struct document {
 } document;
 
 typedef struct outcome {
-    json *object;            /* as it now is, or last was; or a Status */
+    json *object;            /* as it now is, or last was, with managedFields folded; or a Status */
     int64_t stored_revision; /* if this very write stored `object`; otherwise 0 */
     bool was_created;
     bool was_deleted;

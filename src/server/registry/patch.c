@@ -29,6 +29,8 @@ static lw_error *finish(operation *op, json *object) {
 static lw_error *edit_by_patch(json **out, operation *op, const json *current, void *context) {
     const patching *how = context;
     json *patch = json_fork(op->arena, how->patch.value);
+    if (how->type == PATCH_JSON) /* the others replace managedFields whole, if at all */
+        managed_fields_unfold(current);
     *out = json_fork(op->arena, current);
     lw_error *err = how->type == PATCH_JSON ? patch_json(out, patch)
                     : how->type == PATCH_MERGE

@@ -1,6 +1,8 @@
 #include "registry/resource.h"
 
+#include "fields/managed_fields.h"
 #include "registry/rules.h"
+#include "json/fold.h"
 
 resource *resource_ref(resource *self) {
     if (resource_is_custom(self))
@@ -27,8 +29,7 @@ const api_subresource *resource_find_subresource(const resource *self, const cha
     return NULL;
 }
 
-json *resource_read(const resource *self, arena *arena, const record *stored) {
-    json *object = record_parse(stored, arena);
+static json *as_served(const resource *self, json *object) {
     if (self->rules->from_stored)
         object = self->rules->from_stored(self, object);
     if (self->rules->refresh)
@@ -36,6 +37,16 @@ json *resource_read(const resource *self, arena *arena, const record *stored) {
     json_set_text(object, "apiVersion", self->api->api_version);
     json_set_text(object, "kind", self->api->kind);
     return object;
+}
+
+json *resource_read(const resource *self, arena *arena, const record *stored) {
+    return as_served(self, record_parse(stored, arena));
+}
+
+json *resource_read_folded(const resource *self, arena *arena, const record *stored) {
+    json *object = NULL;
+    lw_error_free(json_parse_folding(&object, arena, record_json(stored), MANAGED_FIELDS_FOLDS));
+    return as_served(self, object);
 }
 
 /* The record's memo is the resource's id, and the answer in its lowest bit. */

@@ -43,6 +43,9 @@ const api_subresource *resource_find_subresource(const resource *self, const cha
 /* A record as an object of this version, with its kind and apiVersion. */
 json *resource_read(const resource *self, arena *arena, const record *stored);
 
+/* The same for a write, which leaves most of managedFields as the text that it is. */
+json *resource_read_folded(const resource *self, arena *arena, const record *stored);
+
 /* Whether resource_read() finds nothing to prune or default. It looks at each record only once. */
 bool resource_reads_as_stored(const resource *self, const record *stored);
 

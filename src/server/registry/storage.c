@@ -52,7 +52,7 @@ static int64_t read_cache(const json **out, attempt *self) {
         return 0;
     int64_t revision = record_revision(stored);
     if (out) {
-        *out = resource_read(self->op->resource, self->op->arena, stored);
+        *out = resource_read_folded(self->op->resource, self->op->arena, stored);
         self->is_refreshed = !resource_reads_as_stored(self->op->resource, stored);
     }
     record_unref(stored);
