@@ -11,36 +11,37 @@ static inline json *fork_value(arena *arena, const json *value) {
     return is_container ? fork_container(arena, value) : (json *)value;
 }
 
-static bool fork_items(json *copy, const json *array) {
-    copy->items = arena_alloc(copy->arena, array->length * sizeof(json *));
-    bool is_whole = copy->items != NULL;
-    for (size_t i = 0; is_whole && i < array->length; i++) {
-        copy->items[i] = fork_value(copy->arena, array->items[i]);
-        is_whole = copy->items[i] != NULL;
+static bool fork_items(arena *arena, json **copies, json *const *items, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = fork_value(arena, items[i]);
+        if (!copies[i])
+            return false;
     }
-    return is_whole;
+    return true;
 }
 
-static bool fork_members(json *copy, const json *object) {
-    copy->members = arena_alloc(copy->arena, object->length * sizeof(json_member));
-    bool is_whole = copy->members != NULL;
-    for (size_t i = 0; is_whole && i < object->length; i++) {
-        const json_member *member = &object->members[i];
-        copy->members[i] =
-            json_member_of(json_member_key(member), fork_value(copy->arena, member->value));
-        is_whole = copy->members[i].value != NULL;
+static bool fork_members(arena *arena, json_member *copies, const json_member *members,
+                         size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = members[i];
+        copies[i].value = fork_value(arena, members[i].value);
+        if (!copies[i].value)
+            return false;
     }
-    return is_whole;
+    return true;
 }
 
+/* The copy's items or members follow it in one piece. */
 static json *fork_container(arena *arena, const json *container) {
-    json *copy = json_new(arena, container->type);
-    if (!copy || container->length == 0)
-        return copy;
-    copy->length = container->length;
-    copy->capacity = container->length;
-    bool is_whole =
-        container->type == JSON_ARRAY ? fork_items(copy, container) : fork_members(copy, container);
+    bool is_array = container->type == JSON_ARRAY;
+    uint32_t count = container->length;
+    json *copy = arena_alloc(arena, sizeof *copy +
+                                        count * (is_array ? sizeof(json *) : sizeof(json_member)));
+    if (!copy)
+        return NULL;
+    *copy = (json){container->type, count, count, .items = (void *)(copy + 1), .arena = arena};
+    bool is_whole = is_array ? fork_items(arena, copy->items, container->items, count)
+                             : fork_members(arena, copy->members, container->members, count);
     return is_whole ? copy : NULL;
 }
 

@@ -81,6 +81,10 @@ static inline bool json_tags_start_alike(json_tag a, json_tag b) {
     return (a ^ b) <= JSON_LONG_KEY;
 }
 
+static inline bool json_key_precedes(json_key a, json_key b) {
+    return json_tags_start_alike(a.tag, b.tag) ? strcmp(a.text, b.text) < 0 : a.tag < b.tag;
+}
+
 /* As strcmp(). */
 static inline int json_order_keys(json_key a, json_key b) {
     if (!json_tags_start_alike(a.tag, b.tag))

@@ -22,7 +22,15 @@ typedef struct normalizer {
     lw_error *error;
 } normalizer;
 
-static json *normalize(normalizer *self, const schema *type, json *value, const field_path *path);
+static json *normalize_any(normalizer *self, const schema *type, json *value,
+                           const field_path *path);
+
+/* Most values are strings, which are spared the call. */
+static inline json *normalize(normalizer *self, const schema *type, json *value,
+                              const field_path *path) {
+    bool is_string = type->type == SCHEMA_STRING && value->type == JSON_STRING;
+    return is_string ? value : normalize_any(self, type, value, path);
+}
 
 static json *refuse(normalizer *self, const json *value, const field_path *path,
                     const char *expected) {
@@ -145,29 +153,41 @@ static bool note_unknown(normalizer *self, const field_path *path) {
     return json_append(self->unknown, text_from_buffer(self->unknown->arena, &name)) != NULL;
 }
 
+/* Where a walk through the fields of a struct stands. */
+typedef struct field_walk {
+    const schema_field *next;
+    const schema_field *end;
+    bool lacks_field; /* it has passed one that Go prints even when it is not set */
+} field_walk;
+
+/* Moves past the field of `member`, and returns it; NULL if there is none. */
+static inline const schema_field *walk_to(field_walk *self, const json_member *member) {
+    for (; self->next != self->end; self->next++) {
+        int order = json_order_keys(schema_field_key(self->next), json_member_key(member));
+        if (order >= 0)
+            return order == 0 ? self->next++ : NULL;
+        self->lacks_field |= !schema_field_omits_zero_value(self->next);
+    }
+    return NULL;
+}
+
 /* Walks the members and the fields side by side, since both are sorted. */
 static json *normalize_struct(normalizer *self, const schema *type, json *object,
                               const field_path *path) {
-    size_t next = 0;
+    field_walk fields = {type->fields, type->fields ? type->fields + type->field_count : NULL};
+    field_path here = {.parent = path};
     uint32_t kept = 0;
-    bool lacks_field = false;
     for (uint32_t i = 0; i < object->length; i++) {
         json_member member = object->members[i];
-        int order = 1;
-        while (next < type->field_count &&
-               (order = json_order_keys(schema_field_key(&type->fields[next]),
-                                        json_member_key(&member))) < 0)
-            lacks_field |= !schema_field_omits_zero_value(&type->fields[next++]);
-
-        const field_path *here = PATH_FIELD(path, member.key);
+        const schema_field *field = walk_to(&fields, &member);
+        here.name = member.key;
         bool is_sound = true;
-        if (order != 0) {
-            is_sound = note_unknown(self, here);
+        if (!field) {
+            is_sound = note_unknown(self, &here);
         } else if (member.value->type == JSON_NULL) {
-            lacks_field |= !schema_field_omits_zero_value(&type->fields[next++]);
+            fields.lacks_field |= !schema_field_omits_zero_value(field);
         } else {
-            const schema_field *field = &type->fields[next++];
-            member.value = normalize(self, field->schema, member.value, here);
+            member.value = normalize(self, field->schema, member.value, &here);
             is_sound = member.value != NULL;
             if (is_sound && !schema_field_omits(field, member.value))
                 object->members[kept++] = member;
@@ -181,9 +201,9 @@ static json *normalize_struct(normalizer *self, const schema *type, json *object
     }
     object->length = kept;
 
-    while (!lacks_field && next < type->field_count)
-        lacks_field = !schema_field_omits_zero_value(&type->fields[next++]);
-    if (lacks_field)
+    while (!fields.lacks_field && fields.next != fields.end)
+        fields.lacks_field = !schema_field_omits_zero_value(fields.next++);
+    if (fields.lacks_field)
         schema_add_zero_fields(type, object);
     return object;
 }
@@ -227,7 +247,8 @@ static json *normalize_union(normalizer *self, const schema *type, json *value,
     return value;
 }
 
-static json *normalize(normalizer *self, const schema *type, json *value, const field_path *path) {
+static json *normalize_any(normalizer *self, const schema *type, json *value,
+                           const field_path *path) {
     if (value->type == JSON_NULL)
         return schema_zero_value(self->arena, type);
 

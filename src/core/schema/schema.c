@@ -9,10 +9,10 @@ const schema_field *schema_find_keyed(const schema *self, json_key name) {
     size_t high = self ? self->field_count : 0;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        int order = json_order_keys(schema_field_key(&self->fields[middle]), name);
-        if (order == 0)
+        json_key key = schema_field_key(&self->fields[middle]);
+        if (json_keys_equal(key, name))
             return &self->fields[middle];
-        if (order < 0)
+        if (json_key_precedes(key, name))
             low = middle + 1;
         else
             high = middle;
