@@ -10,6 +10,17 @@ add_compile_definitions(_GNU_SOURCE LISTWATCH_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wundef -Wno-missing-field-initializers -fstack-protector-strong
                     -ffunction-sections -fdata-sections)
+
+# Fibers cannot run under a shadow stack, as fiber.c explains. Indirect branches stay protected.
+# Link-time optimisation would merge that object, and its marks, with the others.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86)$")
+  set(no_shadow_stack -fcf-protection=branch)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(no_shadow_stack -mbranch-protection=pac-ret+bti)
+endif()
+set_source_files_properties(src/server/loop/fiber.c PROPERTIES COMPILE_OPTIONS
+                            "-fno-lto;${no_shadow_stack}")
+
 if(LISTWATCH_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -46,9 +46,11 @@ static void end_message(reader *self) {
         REQUIRE(self->body.length == 0);
     } else if (http_find_header(head->headers, head->header_count, "transfer-encoding")) {
         REQUIRE(head->content_length < 0);
+        size_t start = self->message.length;
+        buffer_append(&self->message, self->body.data, self->body.length);
         if (self->body.length > 0)
-            http1_write_chunk(&self->message, buffer_bytes(&self->body));
-        http1_write_chunk(&self->message, bytes_of(""));
+            http1_wrap_chunk(&self->message, start);
+        http1_wrap_chunk(&self->message, self->message.length);
     } else {
         REQUIRE(head->content_length < 0 ? self->method || self->body.length == 0
                                          : head->content_length == (int64_t)self->body.length);

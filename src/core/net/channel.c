@@ -1,11 +1,11 @@
 /* libuv only says when the socket is ready; the reading and writing is done here, because libuv's
  * streams cannot ask for MSG_NOSIGNAL and want a buffer for every write in flight.
  *
- * OpenSSL never sees the socket. It reads from `received` and writes to `batch`, both of which lie
- * on the stack of the call in progress:
+ * OpenSSL never sees the socket. It reads from `received`, which lies on the stack of the call in
+ * progress, and each record that it writes goes from its own buffer to the kernel:
  *
- *     recv ─► received ─► SSL_read ─► owner      owner ─► SSL_write ─► batch ─► send
- *                                                                         └─► backlog, if it must
+ *     recv ─► received ─► SSL_read ─► owner      owner ─► SSL_write ─► send
+ *                                                                 └─► backlog, if it must
  */
 #include "net/channel.h"
 
@@ -22,14 +22,8 @@
 
 enum {
     RECORD_SIZE = SSL3_RT_MAX_PLAIN_LENGTH,
-    BATCH_CAPACITY = CHANNEL_BATCH_SIZE / 2 * 3, /* an owner stops only once it is past the size */
     READ_SIZE = 64 * 1024,
 };
-
-typedef struct batch {
-    size_t length;
-    char data[BATCH_CAPACITY];
-} batch;
 
 struct channel {
     uv_poll_t poll;
@@ -40,8 +34,8 @@ struct channel {
 
     SSL *tls;
     bytes received;
-    batch *batch;   /* NULL sends each record by itself */
-    buffer backlog; /* what the socket would not take */
+    size_t upcoming; /* at least this much of the channel_send() in progress is yet to come */
+    buffer backlog;  /* what the socket would not take */
     size_t backlog_sent;
     lw_error *failure; /* until the loop reports it */
 
@@ -73,11 +67,13 @@ static void fail_with_errno(channel *self, int error_number) {
 
 /* Sending. */
 
-/* Returns how much the socket took. */
+/* Returns how much the socket took. The kernel joins the records of one channel_send() into
+ * packets, which costs less than copying them together here. */
 static size_t send_some(channel *self, bytes data) {
+    int flags = MSG_NOSIGNAL | (self->upcoming > 0 ? MSG_MORE : 0);
     ssize_t count = 0;
     do {
-        count = send(self->socket, data.data, data.length, MSG_NOSIGNAL);
+        count = send(self->socket, data.data, data.length, flags);
     } while (count < 0 && errno == EINTR);
     if (count < 0 && errno != EAGAIN)
         fail_with_errno(self, errno);
@@ -91,21 +87,6 @@ static void transmit(channel *self, bytes data) {
     buffer_append(&self->backlog, data.data + sent, data.length - sent);
     if (self->backlog.failed)
         fail(self, error_out_of_memory());
-}
-
-static void begin_batch(channel *self, batch *space) {
-    space->length = 0;
-    self->batch = space;
-}
-
-static void transmit_batch(channel *self) {
-    transmit(self, (bytes){self->batch->data, self->batch->length});
-    self->batch->length = 0;
-}
-
-static void end_batch(channel *self) {
-    transmit_batch(self);
-    self->batch = NULL;
 }
 
 static void send_backlog(channel *self) {
@@ -125,14 +106,8 @@ static void send_backlog(channel *self) {
 
 static int write_records(BIO *wire, const char *data, size_t length, size_t *written) {
     channel *self = BIO_get_data(wire);
-    if (self->batch && length > BATCH_CAPACITY - self->batch->length)
-        transmit_batch(self);
-    if (self->batch && length <= BATCH_CAPACITY) {
-        memcpy(self->batch->data + self->batch->length, data, length);
-        self->batch->length += length;
-    } else {
-        transmit(self, (bytes){data, length});
-    }
+    self->upcoming -= length < self->upcoming ? length : self->upcoming;
+    transmit(self, (bytes){data, length});
     *written = length;
     return 1;
 }
@@ -182,11 +157,8 @@ static void note_peer_finished(channel *self) {
 
 /* Returns whether it is over and went well. */
 static bool shake_hands(channel *self) {
-    batch space;
-    begin_batch(self, &space);
     ERR_clear_error();
     int result = SSL_do_handshake(self->tls);
-    end_batch(self);
     if (result != 1 && SSL_get_error(self->tls, result) != SSL_ERROR_WANT_READ)
         fail(self, tls_error(LW_ERROR_CONNECTION, "the TLS handshake failed"));
     return result == 1;
@@ -355,12 +327,11 @@ void channel_send(channel *self, bytes data) {
     if (data.length == 0 || self->failure || self->is_over)
         return;
     if (self->tls) {
-        batch space;
         size_t written = 0;
-        begin_batch(self, &space);
+        self->upcoming = data.length;
         if (!SSL_write_ex(self->tls, data.data, data.length, &written))
             fail(self, tls_error(LW_ERROR_CONNECTION, "TLS failed"));
-        end_batch(self);
+        self->upcoming = 0;
     } else {
         transmit(self, data);
     }

@@ -10,10 +10,11 @@
 #include <openssl/types.h>
 #include <uv.h>
 
-/* What one system call carries. An owner that sends about this much at a time, and only while there
- * is room, never has more than that waiting here. */
+/* An owner that sends about this much at a time, and only while there
+ * is room, never has more than that waiting here. Encrypted, it still fits one of the kernel's
+ * 64 KiB packets, each of which takes a trip through the whole network stack. */
 enum {
-    CHANNEL_BATCH_SIZE = 64 * 1024
+    CHANNEL_BATCH_SIZE = 63 * 1024
 };
 
 typedef struct channel channel;

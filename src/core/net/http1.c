@@ -3,6 +3,7 @@
 #include "errors.h"
 #include "net/url.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 enum state {
@@ -388,8 +389,14 @@ void http1_write_header(buffer *out, const char *name, const char *value) {
     buffer_append_text(out, "\r\n");
 }
 
-void http1_write_chunk(buffer *out, bytes data) {
-    buffer_printf(out, "%zx\r\n", data.length);
-    buffer_append(out, data.data, data.length);
+void http1_wrap_chunk(buffer *out, size_t start) {
+    char heading[sizeof "ffffffffffffffff\r\n"];
+    size_t length = out->length - start;
+    size_t heading_length = (size_t)snprintf(heading, sizeof heading, "%zx\r\n", length);
+    if (!buffer_reserve(out, heading_length))
+        return;
+    memmove(out->data + start + heading_length, out->data + start, length);
+    memcpy(out->data + start, heading, heading_length);
+    out->length += heading_length;
     buffer_append_text(out, "\r\n");
 }

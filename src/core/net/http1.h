@@ -83,5 +83,5 @@ void http_blank_controls(char *text, size_t length);
 /* Appends a header line, with its control characters blanked. */
 void http1_write_header(buffer *out, const char *name, const char *value);
 
-/* Appends one chunk. An empty one ends the body. */
-void http1_write_chunk(buffer *out, bytes data);
+/* Makes one chunk of what `out` holds from `start` on. An empty one ends the body. */
+void http1_wrap_chunk(buffer *out, size_t start);

@@ -19,7 +19,8 @@ static body_state fill_download(body_source *source, buffer *out, size_t enough)
     download *self = CONTAINER_OF(source, download, source);
     size_t left = self->piece.length - self->sent;
     if (left > 0) {
-        size_t part = enough > 0 && enough < left ? enough : left;
+        size_t wanted = enough - out->length;
+        size_t part = wanted < left ? wanted : left;
         buffer_append(out, self->piece.data + self->sent, part);
         self->sent += part;
         if (part < left)

@@ -63,13 +63,14 @@ void gzip_whole(buffer *body) {
 static body_state fill(body_source *source, buffer *out, size_t enough) {
     gzip_source *self = CONTAINER_OF(source, gzip_source, source);
     size_t before = out->length;
+    size_t wanted = enough - before;
     buffer plain = {0};
     body_state state = BODY_MORE;
     while (state == BODY_MORE && out->length == before) {
         plain.length = 0;
-        state = self->plain->fill(self->plain, &plain, enough);
+        state = self->plain->fill(self->plain, &plain, wanted);
         compress_part(out, &self->stream, buffer_bytes(&plain), state == BODY_DONE);
-        if (plain.length < enough) /* it has stopped short to let the loop turn */
+        if (plain.length < wanted) /* it has stopped short to let the loop turn */
             break;
     }
     buffer_free(&plain);

@@ -83,6 +83,10 @@ void connection_flush(connection *self) {
     loop_at_turn_end(&self->turn);
 }
 
+void connection_flush_last(connection *self) {
+    loop_last_in_turn(&self->turn);
+}
+
 void connection_finish(connection *self) {
     self->is_finishing = true;
     if (!channel_has_room(self->channel))
@@ -126,7 +130,7 @@ static bool send_batch(connection *self) {
     batch->length = 0;
     self->protocol->produce(self, batch);
     channel_send(self->channel, buffer_bytes(batch));
-    bool is_full = batch->length >= CHANNEL_BATCH_SIZE;
+    bool is_full = batch_room(batch) == 0;
     if (batch->capacity > LARGEST_KEPT_BATCH)
         buffer_free(batch);
     return is_full;
@@ -141,7 +145,7 @@ static void flush(connection *self) {
     else if (self->is_finishing)
         linger(self);
     else if (batches == BATCHES_PER_TURN)
-        connection_flush(self);
+        connection_flush_last(self);
 }
 
 static void stop_if_empty(worker *self) {
@@ -149,7 +153,6 @@ static void stop_if_empty(worker *self) {
         return;
     timer_cancel(&self->grace);
     buffer_free(&self->batch);
-    buffer_free(&self->spare_part);
     latch_open(&self->stopped);
 }
 
@@ -189,7 +192,7 @@ static void handle_data(void *owner, bytes data) {
 }
 
 static void handle_room(void *owner) {
-    connection_flush(owner);
+    connection_flush_last(owner);
 }
 
 static void handle_end(void *owner, lw_error *err) {

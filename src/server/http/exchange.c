@@ -11,8 +11,6 @@
 #include <time.h>
 
 enum {
-    USUAL_OVERSHOOT = 8 * 1024, /* of a source, which ends its part with a whole object */
-    LARGEST_SPARE_PART = 4 * PART_SIZE,
     FIRST_HEADER_CAPACITY = 12,
     LARGEST_SMALL_HOLDING = 256 * 1024,
     SMALL_HOLDINGS_FACTOR = 2,
@@ -102,6 +100,7 @@ void exchange_detach(exchange *self) {
     if (self->is_detached)
         return;
     self->is_detached = true;
+    list_remove(&self->resumption);
     if (!self->is_body_complete)
         exchange_end_body(self, error_with_code(HTTP_BAD_REQUEST, LW_ERROR_BAD_REQUEST,
                                                 "the request ended before its body did"));
@@ -357,54 +356,59 @@ void exchange_resume(exchange *self) {
     if (self->state != BODY_WAIT)
         return;
     self->state = BODY_MORE;
-    tell_protocol(self, protocol_of(self)->resume);
+    if (self->is_detached)
+        return;
+    if (protocol_of(self)->resume)
+        protocol_of(self)->resume(self);
+    connection_flush_last(self->connection);
 }
 
 /* An exchange with nothing to send holds no buffer. */
-static void give_back_output(exchange *self) {
-    buffer *spare = &self->connection->worker->spare_part;
-    if (self->source && !spare->data && self->output.capacity <= LARGEST_SPARE_PART)
-        *spare = (buffer){.data = self->output.data, .capacity = self->output.capacity};
-    else
-        buffer_free(&self->output);
-    self->output = (buffer){0};
+static void take_kept_output(buffer *out, exchange *self, size_t room) {
+    size_t left = self->output.length - self->output_sent;
+    size_t length = left < room ? left : room;
+    buffer_append(out, self->output.data + self->output_sent, length);
+    self->output_sent += length;
+    if (length < left)
+        return;
+    buffer_free(&self->output);
     self->output_sent = 0;
 }
 
-static void fill_output(exchange *self, size_t enough) {
-    worker *owner = self->connection->worker;
-    if (owner->is_stopping && !self->is_wound_up && self->source->wind_up) {
+static void ask_source(buffer *out, exchange *self, size_t enough) {
+    if (self->connection->worker->is_stopping && !self->is_wound_up && self->source->wind_up) {
         self->is_wound_up = true;
         self->source->wind_up(self->source);
     }
-    self->output = owner->spare_part;
-    owner->spare_part = (buffer){0};
-
     self->state = BODY_WAIT; /* so that a resume from inside the call shows */
-    body_state next = self->source->fill(self->source, &self->output, enough);
+    body_state next = self->source->fill(self->source, out, enough);
     if (next == BODY_WAIT && self->state == BODY_MORE)
         next = BODY_MORE;
     /* A source that stops short has worked for long enough: the rest of the loop goes first. */
-    if (next == BODY_MORE && self->output.length < enough) {
+    if (next == BODY_MORE && out->length < enough) {
         next = BODY_WAIT;
         loop_at_turn_end(&self->chore);
     }
     self->state = next;
-    if (self->output.length == 0)
-        give_back_output(self);
 }
 
-/* Asking for less than fits lets a part leave whole, so that all streams share one warm buffer. */
-bytes exchange_peek_output(exchange *self, size_t room) {
-    size_t enough = room > 2 * USUAL_OVERSHOOT ? room - USUAL_OVERSHOOT : USUAL_OVERSHOOT;
-    if (self->output.length == 0 && self->state == BODY_MORE)
-        fill_output(self, enough);
-    return (bytes){buffer_text(&self->output) + self->output_sent,
-                   self->output.length - self->output_sent};
+/* The source writes straight into `out`. It is asked for less than fits, so that there is seldom a
+ * surplus to keep. */
+static void take_fresh_output(buffer *out, exchange *self, size_t room) {
+    size_t limit = out->length + room;
+    size_t wanted = room > 2 * USUAL_OVERSHOOT ? room - USUAL_OVERSHOOT : room / 2 + 1;
+    ask_source(out, self, out->length + wanted);
+    if (out->length <= limit)
+        return;
+    buffer_append(&self->output, out->data + limit, out->length - limit);
+    out->length = limit;
 }
 
-void exchange_consume_output(exchange *self, size_t length) {
-    self->output_sent += length;
-    if (self->output_sent == self->output.length)
-        give_back_output(self);
+size_t exchange_take_output(buffer *out, exchange *self, size_t room) {
+    size_t start = out->length;
+    if (self->output.length > 0)
+        take_kept_output(out, self, room);
+    else if (self->state == BODY_MORE)
+        take_fresh_output(out, self, room);
+    return out->length - start;
 }

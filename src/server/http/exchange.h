@@ -71,8 +71,9 @@ typedef enum body_state {
 /* A response body that is made as the client takes it. Its functions are called from the loop, not
  * from a task, and never from inside a call to the exchange. */
 typedef struct body_source {
-    /* Appends the next part to `out`, and stops soon after `out` holds `enough` bytes. It is called
-     * only when what it gave before is on its way, so a stalled client holds one part at most. */
+    /* Appends the next part to `out`, which may hold parts of other responses, and stops soon after
+     * its length has reached `enough`. It is called only when what it gave before is on its way, so
+     * a stalled client holds one part at most. */
     body_state (*fill)(struct body_source *self, buffer *out, size_t enough);
     /* The server is stopping: a body without an end of its own should find one. May be NULL. */
     void (*wind_up)(struct body_source *self);

@@ -20,10 +20,18 @@ enum {
     BODY_WINDOW = 256 * 1024
 };
 
-/* The most that one response sends before the next has its turn. */
 enum {
-    PART_SIZE = CHANNEL_BATCH_SIZE / 2
+    PART_SIZE = CHANNEL_BATCH_SIZE / 2, /* the most of one response before the next has its turn */
+    USUAL_OVERSHOOT = 8 * 1024,         /* of a source, which ends its part with a whole object */
 };
+
+/* How large the next part of a batch may be; 0 if the batch is full. */
+static inline size_t batch_room(const buffer *batch) {
+    if (batch->length > CHANNEL_BATCH_SIZE - USUAL_OVERSHOOT)
+        return 0;
+    size_t left = CHANNEL_BATCH_SIZE - batch->length;
+    return left < PART_SIZE ? left : PART_SIZE;
+}
 
 /* What all workers share. Only the counters change once they run. */
 typedef struct service {
@@ -41,8 +49,7 @@ typedef struct worker {
     list connections;
     atomic_size_t connection_count; /* with those on their way here */
 
-    buffer batch;      /* what the connection being flushed is about to send */
-    buffer spare_part; /* lent to one streaming exchange after another */
+    buffer batch; /* what the connection being flushed is about to send */
     int64_t date_second;
     char date[sizeof "Mon, 02 Jan 2006 15:04:05 GMT"];
 
@@ -59,7 +66,7 @@ typedef struct connection connection;
 typedef struct protocol {
     void (*start)(connection *self);
     void (*receive)(connection *self, bytes data);
-    /* Appends what is ready to leave, up to about CHANNEL_BATCH_SIZE. */
+    /* Appends what is ready to leave, while there is batch_room(). */
     void (*produce)(connection *self, buffer *out);
     /* Takes no more requests, and calls connection_finish() after the last response. */
     void (*wind_up)(connection *self);
@@ -121,7 +128,8 @@ typedef struct header_list {
 struct exchange {
     connection *connection;
     list link;
-    job chore; /* resumes a source that yielded, or closes one that is no longer wanted */
+    job chore;       /* resumes a source that yielded, or closes one that is no longer wanted */
+    list resumption; /* in HTTP/2, until the next flush */
     arena arena;
     int32_t stream_id; /* in HTTP/2 */
     size_t head_size;  /* likewise */
@@ -142,7 +150,7 @@ struct exchange {
     header_list headers;
     body_source *source;
     body_state state; /* what follows `output` */
-    buffer output;
+    buffer output;    /* a whole body, or what its source gave beyond the room there was */
     size_t output_sent;
     bool is_wound_up;
 };
@@ -157,6 +165,8 @@ void http_worker_stop(worker *self, int64_t grace_ms);
 
 /* At the end of this turn. */
 void connection_flush(connection *self);
+/* For more of a body. A thousand watchers then do not stand between a request and its answer. */
+void connection_flush_last(connection *self);
 /* The time allowed runs from when `what` changes. */
 void connection_await(connection *self, awaited what);
 /* Closes in good order, after what has been produced. */
@@ -184,10 +194,9 @@ void exchange_end_body(exchange *self, lw_error *failure);
 /* False for the answer to HEAD, and for the statuses that have none. */
 bool exchange_sends_body(const exchange *self);
 
-/* What is ready to leave, if need be fresh from the source. If nothing is, `state` says why.
- * `room` is how much the caller can take in one go. */
-bytes exchange_peek_output(exchange *self, size_t room);
-void exchange_consume_output(exchange *self, size_t length);
+/* Appends up to `room` bytes of the body, if need be fresh from the source, and returns how many.
+ * If there are none, `state` says why. */
+size_t exchange_take_output(buffer *out, exchange *self, size_t room);
 
 /* The protocol's last call. The exchange may be gone when it returns. */
 void exchange_detach(exchange *self);

@@ -208,17 +208,12 @@ static void write_head(http1_session *session, buffer *out) {
 static bool write_body(connection *self, buffer *out) {
     const http1_session *session = self->session;
     exchange *current = session->current;
-    while (out->length < CHANNEL_BATCH_SIZE) {
-        bytes part = exchange_peek_output(current, PART_SIZE);
-        if (part.length == 0)
+    while (batch_room(out) > 0) {
+        size_t start = out->length;
+        if (exchange_take_output(out, current, batch_room(out)) == 0)
             break;
-        if (part.length > PART_SIZE)
-            part.length = PART_SIZE;
         if (session->is_chunked)
-            http1_write_chunk(out, part);
-        else
-            buffer_append(out, part.data, part.length);
-        exchange_consume_output(current, part.length);
+            http1_wrap_chunk(out, start);
     }
     if (current->output.length > 0)
         return false;
@@ -229,7 +224,7 @@ static bool write_body(connection *self, buffer *out) {
     if (current->state == BODY_FAILED || is_abandoned)
         connection_break_off(self);
     if (current->state == BODY_DONE && session->is_chunked)
-        http1_write_chunk(out, (bytes){0});
+        http1_wrap_chunk(out, out->length);
     return current->state == BODY_DONE;
 }
 

@@ -25,6 +25,7 @@ enum {
 typedef struct http2_session {
     nghttp2_session *frames;
     buffer *out; /* while producing */
+    list resumed;
     size_t stream_count;
     size_t head_bytes; /* of all open streams */
 
@@ -41,6 +42,10 @@ typedef struct http2_session {
 
 static nghttp2_session *frames_of(const connection *self) {
     return ((const http2_session *)self->session)->frames;
+}
+
+static buffer *batch_of(const connection *self) {
+    return ((const http2_session *)self->session)->out;
 }
 
 static exchange *exchange_of(nghttp2_session *frames, int32_t stream_id) {
@@ -231,40 +236,40 @@ static ssize_t choose_frame_size(nghttp2_session *frames, uint8_t type, int32_t 
     (void)connection_window;
     (void)stream_window;
     (void)largest_frame;
-    (void)owner;
-    return PART_SIZE;
+    return (ssize_t)batch_room(batch_of(owner));
 }
 
-/* Called only while the stream's window has room. It names a length; write_data() does the rest. */
-static ssize_t measure_data(nghttp2_session *frames, int32_t stream_id,
-                            uint8_t *unused, // NOLINT(readability-non-const-parameter)
-                            size_t room, uint32_t *flags, nghttp2_data_source *source,
-                            void *owner) {
+/* Called only while the stream's window has room. It puts the frame's content in its place, behind
+ * a gap for the header, which nghttp2 hands to complete_data() before it does anything else. */
+static ssize_t write_data(nghttp2_session *frames, int32_t stream_id,
+                          uint8_t *unused, // NOLINT(readability-non-const-parameter)
+                          size_t room, uint32_t *flags, nghttp2_data_source *source, void *owner) {
     (void)frames;
     (void)stream_id;
     (void)unused;
-    (void)owner;
     exchange *self = source->ptr;
-    size_t length = exchange_peek_output(self, room).length;
-    if (length == 0 && self->state == BODY_WAIT)
-        return NGHTTP2_ERR_DEFERRED;
-    if (length == 0 && self->state == BODY_FAILED)
-        return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    buffer *out = batch_of(owner);
+    buffer_append(out, (char[FRAME_HEADER_SIZE]){0}, FRAME_HEADER_SIZE);
+    size_t length = exchange_take_output(out, self, room);
+    if (length == 0 && self->state != BODY_DONE) {
+        out->length -= FRAME_HEADER_SIZE;
+        return self->state == BODY_WAIT ? NGHTTP2_ERR_DEFERRED
+                                        : NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    }
     *flags |= NGHTTP2_DATA_FLAG_NO_COPY;
-    if (length <= room && self->state == BODY_DONE)
+    if (self->output.length == 0 && self->state == BODY_DONE)
         *flags |= NGHTTP2_DATA_FLAG_EOF;
-    return (ssize_t)(length < room ? length : room);
+    return (ssize_t)length;
 }
 
-static int write_data(nghttp2_session *frames, nghttp2_frame *frame, const uint8_t *frame_header,
-                      size_t length, nghttp2_data_source *source, void *owner) {
+static int complete_data(nghttp2_session *frames, nghttp2_frame *frame, const uint8_t *frame_header,
+                         size_t length, nghttp2_data_source *source, void *owner) {
     (void)frames;
     (void)frame;
-    buffer *out = ((http2_session *)((connection *)owner)->session)->out;
-    buffer_append(out, frame_header, FRAME_HEADER_SIZE);
-    buffer_append(out, exchange_peek_output(source->ptr, length).data, length);
-    exchange_consume_output(source->ptr, length);
-    return out->length >= CHANNEL_BATCH_SIZE ? NGHTTP2_ERR_PAUSE : 0;
+    (void)source;
+    buffer *out = batch_of(owner);
+    memcpy(out->data + out->length - length - FRAME_HEADER_SIZE, frame_header, FRAME_HEADER_SIZE);
+    return batch_room(out) > 0 ? 0 : NGHTTP2_ERR_PAUSE;
 }
 
 static void respond(exchange *self) {
@@ -276,14 +281,25 @@ static void respond(exchange *self) {
     for (size_t i = 1; i < count; i++)
         fields[i] = field(self->headers.items[i - 1].name, self->headers.items[i - 1].value);
 
-    const nghttp2_data_provider body = {.source.ptr = self, .read_callback = measure_data};
+    const nghttp2_data_provider body = {.source.ptr = self, .read_callback = write_data};
     bool has_body = exchange_sends_body(self) && (self->source || self->output.length > 0);
     nghttp2_submit_response(frames_of(self->connection), self->stream_id, fields, count,
                             has_body ? &body : NULL);
 }
 
+/* One event may resume a thousand streams. nghttp2 learns of each only when its connection is
+ * flushed, or what it touches for that would have left the processor's cache again by then. */
 static void resume(exchange *self) {
-    nghttp2_session_resume_data(frames_of(self->connection), self->stream_id);
+    http2_session *session = self->connection->session;
+    if (!list_is_linked(&self->resumption))
+        list_append(&session->resumed, &self->resumption);
+}
+
+static void schedule_resumed(http2_session *session) {
+    for (list *link; (link = list_pop(&session->resumed));) {
+        const exchange *resumed = CONTAINER_OF(link, exchange, resumption);
+        nghttp2_session_resume_data(session->frames, resumed->stream_id);
+    }
 }
 
 /* After a whole response, the client may as well stop sending its request. */
@@ -308,8 +324,9 @@ static int handle_unsent(nghttp2_session *frames, const nghttp2_frame *frame, in
 static void produce(connection *self, buffer *out) {
     http2_session *session = self->session;
     session->out = out;
+    schedule_resumed(session);
     ssize_t length = 1;
-    while (length > 0 && out->length < CHANNEL_BATCH_SIZE) {
+    while (length > 0 && batch_room(out) > 0) {
         const uint8_t *data = NULL;
         length = nghttp2_session_mem_send(session->frames, &data);
         buffer_append(out, data, length > 0 ? (size_t)length : 0);
@@ -317,7 +334,7 @@ static void produce(connection *self, buffer *out) {
     update_deadline(self);
     if (length < 0)
         connection_break_off(self);
-    else if (out->length < CHANNEL_BATCH_SIZE && !nghttp2_session_want_read(session->frames) &&
+    else if (batch_room(out) > 0 && !nghttp2_session_want_read(session->frames) &&
              !nghttp2_session_want_write(session->frames))
         connection_finish(self);
 }
@@ -337,7 +354,7 @@ static nghttp2_session *new_frames(connection *self) {
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, close_stream);
         nghttp2_session_callbacks_set_data_source_read_length_callback(callbacks,
                                                                        choose_frame_size);
-        nghttp2_session_callbacks_set_send_data_callback(callbacks, write_data);
+        nghttp2_session_callbacks_set_send_data_callback(callbacks, complete_data);
         nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, handle_sent);
         nghttp2_session_callbacks_set_on_frame_not_send_callback(callbacks, handle_unsent);
         nghttp2_option_set_no_auto_window_update(options, 1);
@@ -361,6 +378,7 @@ static void start(connection *self) {
     };
     http2_session *session = ALLOC(http2_session);
     self->session = session;
+    list_init(&session->resumed);
     session->frames = new_frames(self);
     if (!session->frames) {
         connection_hang_up(self);

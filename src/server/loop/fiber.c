@@ -1,6 +1,13 @@
 /* A fortified _longjmp() takes a jump to another stack for an attack. */
 #undef _FORTIFY_SOURCE
 
+/* So would a processor that keeps a shadow stack, since a fiber has none of its own. The loader
+ * turns that on only if every object of the program is marked as ready for it, and
+ * cmake/compiler.cmake keeps the mark off this one, whatever the compiler's default. */
+#if (defined(__CET__) && (__CET__ & 2)) || defined(__ARM_FEATURE_GCS_DEFAULT)
+#error "this file must be compiled without support for shadow stacks"
+#endif
+
 #include "loop/fiber.h"
 
 #include "alloc.h"

@@ -19,6 +19,7 @@ struct loop {
     job last_job;
 
     list turn_end;
+    list turn_last;
     uv_idle_t before_poll; /* active while the turn's end has work, lest the loop sleep */
     uv_check_t after_poll;
 };
@@ -56,8 +57,10 @@ static void end_turn(uv_check_t *check) {
     list jobs;
     list_init(&jobs);
     list_append_all(&jobs, &self->turn_end);
+    list_append_all(&jobs, &self->turn_last);
     run_jobs(&jobs);
-    if (list_is_empty(&self->turn_end) && !self->has_posted_to_itself)
+    if (list_is_empty(&self->turn_end) && list_is_empty(&self->turn_last) &&
+        !self->has_posted_to_itself)
         uv_idle_stop(&self->before_poll);
 }
 
@@ -87,6 +90,7 @@ lw_error *loop_start(loop **out, const char *thread_name) {
         pthread_rwlock_init(&self->ringing, NULL);
         list_init(&self->posted);
         list_init(&self->turn_end);
+        list_init(&self->turn_last);
         self->holds = 1; /* until loop_finish() */
         uv_idle_init(&self->uv, &self->before_poll);
         uv_check_init(&self->uv, &self->after_poll);
@@ -162,11 +166,19 @@ void loop_post(loop *self, job *work) {
     loop_post_all(self, &jobs);
 }
 
-void loop_at_turn_end(job *work) {
+static void queue_in_turn(list *queue, job *work) {
     if (list_is_linked(&work->link))
         return;
-    list_append(&current->turn_end, &work->link);
+    list_append(queue, &work->link);
     uv_idle_start(&current->before_poll, stay_awake);
+}
+
+void loop_at_turn_end(job *work) {
+    queue_in_turn(&current->turn_end, work);
+}
+
+void loop_last_in_turn(job *work) {
+    queue_in_turn(&current->turn_last, work);
 }
 
 static void expire_timer(uv_timer_t *handle) {

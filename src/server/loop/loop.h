@@ -34,6 +34,8 @@ void loop_post_all(loop *self, list *jobs);
  * turn writes to one socket leaves in one piece. Does nothing if `work` is already waiting;
  * list_remove(&work->link) takes it back. */
 void loop_at_turn_end(job *work);
+/* The same, but after those. It is for work in bulk, which would hold up the turn's answers. */
+void loop_last_in_turn(job *work);
 
 /* Calls back once, on the loop that set it. Zeroed, it is idle. */
 typedef struct timer {

@@ -36,7 +36,8 @@ typedef struct generator {
 
 static body_state generate(body_source *source, buffer *out, size_t enough) {
     generator *self = CONTAINER_OF(source, generator, source);
-    size_t length = self->left < enough ? self->left : enough;
+    size_t wanted = enough - out->length;
+    size_t length = self->left < wanted ? self->left : wanted;
     length = self->step > 0 && self->step < length ? self->step : length;
     memset(buffer_reserve(out, length), 'x', length);
     out->length += length;

@@ -165,8 +165,10 @@ TEST(any_allocation_may_fail) {
 TEST(a_value_cannot_end_its_header) {
     buffer out = {0};
     http1_write_header(&out, "a", "b\r\nc: d");
-    http1_write_chunk(&out, bytes_of("0123456789"));
-    http1_write_chunk(&out, (bytes){0});
+    size_t start = out.length;
+    buffer_append_text(&out, "0123456789");
+    http1_wrap_chunk(&out, start);
+    http1_wrap_chunk(&out, out.length);
     assert_string_equal(buffer_text(&out), "a: b  c: d\r\na\r\n0123456789\r\n0\r\n\r\n");
     buffer_free(&out);
 }

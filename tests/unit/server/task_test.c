@@ -40,6 +40,33 @@ TEST(latches_order_tasks_across_loops) {
     loop_finish(loops[1]);
 }
 
+typedef struct errand {
+    job job;
+    latch done;
+    const struct errand *follows;
+} errand;
+
+static void run_errand(job *work) {
+    errand *self = CONTAINER_OF(work, errand, job);
+    assert_true(!self->follows || self->follows->done.is_open);
+    latch_open(&self->done);
+}
+
+static void queue_bulk_first(void *argument) {
+    errand *errands = argument;
+    loop_last_in_turn(&errands[1].job);
+    loop_at_turn_end(&errands[0].job);
+}
+
+TEST(bulk_work_comes_after_the_rest_of_its_turn) {
+    errand errands[] = {{.job.run = run_errand}, {.job.run = run_errand, .follows = errands}};
+    loop *only = NULL;
+    assert_ok(loop_start(&only, "only"));
+    task_spawn(only, queue_bulk_first, errands);
+    latch_wait(&errands[1].done);
+    loop_finish(only);
+}
+
 typedef struct napper {
     latch is_asleep;
     latch alarm;
@@ -100,6 +127,7 @@ TEST(a_wait_can_time_out_and_a_loop_outlasts_its_tasks) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(latches_order_tasks_across_loops),
+        cmocka_unit_test(bulk_work_comes_after_the_rest_of_its_turn),
         cmocka_unit_test(tasks_that_are_woken_together_return_to_their_own_loops),
         cmocka_unit_test(a_wait_can_time_out_and_a_loop_outlasts_its_tasks),
     };
