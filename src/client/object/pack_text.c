@@ -2,23 +2,24 @@
  * nothing: at white space, a repeated key, a fault or a lack of memory it gives up, and leaves the
  * text to the parser.
  *
- * A function that reads returns the end of what it has read, or NULL to give up. */
+ * The text is cut to end with a closing brace, so that something follows every other character. A
+ * function that reads returns the end of what it has read, or NULL to give up. */
 #include "object/object.h"
 #include "object/packer.h"
 
 #include "json/compact.h"
 
 enum {
-    SHORT_STRING = 32,
+    BLOCK = sizeof(json_characters),
     /* Go writes maps in order, and no struct has more fields. It bounds the cost of sorting. */
     FARTHEST_MOVE = 64,
 };
 
 typedef struct text_packer {
-    packer packer;
     const char *end;
     const object_kind *assumed;
     arena scratch;
+    packer packer;
 } text_packer;
 
 static const json *parse_token(text_packer *self, const char *start, const char *end) {
@@ -27,154 +28,262 @@ static const json *parse_token(text_packer *self, const char *start, const char 
     return value;
 }
 
-/* False unless all its characters are simple. */
-static bool unescape(buffer *out, bytes text) {
-    char *to = buffer_reserve(out, text.length + 1);
-    if (!to)
-        return false;
-    for (const char *at = text.data, *end = at + text.length; at < end;) {
-        *to = json_read_simple_character(&at);
-        if (*to++ == '\0')
-            return false;
-    }
-    *to++ = '\0';
-    out->length = (size_t)(to - out->data);
-    return true;
+/* BLOCK if there is none. */
+JSON_INLINE size_t first_mark(json_characters marks) {
+    return (unsigned)__builtin_ctz(json_mark_bits(marks) | 1U << BLOCK);
 }
 
-static bool decode_string(text_packer *self, bytes text) {
-    buffer *out = &self->packer.out;
-    if (unescape(out, text))
-        return true;
-    const json *value = parse_token(self, text.data - 1, text.data + text.length + 1);
-    if (value)
-        buffer_append(out, value->text, (size_t)value->length + 1);
-    return value && !out->failed;
+/* Copies a block, and returns how many characters at its start are plain. */
+JSON_INLINE size_t copy_block(uint8_t *to, const char *at) {
+    return first_mark((json_characters)json_copy_block((char *)to, at));
+}
+
+/* For a string with characters that are not simple. */
+static const char *write_parsed_string(text_packer *self, const char *quote) {
+    json_quoted string;
+    const char *end = json_read_quoted(&string, quote, self->end);
+    const json *value = end ? parse_token(self, quote, end) : NULL;
+    if (!value || !packer_reserve(&self->packer, (size_t)value->length + 1))
+        return NULL;
+    self->packer.at = mempcpy(self->packer.at, value->text, (size_t)value->length + 1);
+    return end;
 }
 
 /* Appends its content and a NUL. */
-static inline bool write_string(text_packer *self, json_quoted string) {
-    buffer *out = &self->packer.out;
-    bytes text = string.text;
-    if (!string.is_plain)
-        return decode_string(self, text);
-    if (!packer_reserve(out, text.length + SHORT_STRING))
-        return false;
-    char *to = out->data + out->length;
-    out->length += text.length + 1;
-    if (text.length <= SHORT_STRING && self->end - text.data >= SHORT_STRING)
-        memcpy(to, text.data, SHORT_STRING); /* a fixed size needs no call */
-    else
-        memcpy(to, text.data, text.length);
-    to[text.length] = '\0';
-    return true;
+static const char *write_string(text_packer *self, const char *quote) {
+    packer *out = &self->packer;
+    const char *end = self->end;
+    size_t start = packer_offset(out);
+    for (const char *at = quote + 1; at < end && packer_reserve(out, BLOCK);) {
+        uint8_t *to = out->at;
+        size_t plain = LIKELY(end - at > BLOCK) ? copy_block(to, at) : 0;
+        at += plain;
+        if (plain == BLOCK) {
+            out->at = to + BLOCK;
+            continue;
+        }
+        out->at = to + plain + 1;
+        if (*at == '"') {
+            to[plain] = '\0';
+            return at + 1;
+        }
+        to[plain] = (uint8_t)json_read_simple_character(&at);
+        if (to[plain] == '\0') {
+            out->at = out->block + start;
+            return write_parsed_string(self, quote);
+        }
+    }
+    return NULL;
 }
 
-static inline const char *pack_string(text_packer *self, size_t start, const char *at) {
-    json_quoted string;
-    at = json_read_quoted(&string, at, self->end);
-    uint8_t *payload = at ? packer_begin(&self->packer, start, LW_TYPE_STRING, 0) : NULL;
+JSON_INLINE const char *pack_string(text_packer *self, packed_key key, const char *quote) {
+    uint8_t *payload = packer_begin(&self->packer, key, LW_TYPE_STRING, BLOCK);
     if (!payload)
         return NULL;
-    packer_end(&self->packer, payload);
-    return write_string(self, string) ? at : NULL;
+    const char *at = quote + 1;
+    if (LIKELY(self->end - at > BLOCK)) {
+        size_t length = copy_block(payload, at);
+        if (LIKELY(at[length] == '"')) {
+            payload[length] = '\0';
+            self->packer.at = payload + length + 1;
+            return at + length + 1;
+        }
+    }
+    self->packer.at = payload;
+    return write_string(self, quote);
 }
 
-static const char *pack_word(text_packer *self, size_t start, const char *at) {
+static const char *pack_word(text_packer *self, packed_key key, const char *at) {
     json simple;
     const char *end = json_word_end(at, self->end);
     const json *value = json_read_simple_word(&simple, (bytes){at, (size_t)(end - at)})
                             ? &simple
                             : parse_token(self, at, end);
-    return value && packer_add_scalar(&self->packer, start, value) ? end : NULL;
+    return value && packer_add_scalar(&self->packer, key, value) ? end : NULL;
 }
 
-/* Keys differ early, and the wide loads of strcmp() would wait for the stores that wrote them. */
-static inline int compare_keys(const char *a, const char *b) {
-    for (; *a && *a == *b; a++)
-        b++;
-    return (unsigned char)*a - (unsigned char)*b;
+/* Most words are modest natural numbers. */
+JSON_INLINE const char *pack_number(text_packer *self, packed_key key, const char *start) {
+    const char *at = start;
+    uint64_t value = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        value = value * 10 + (uint64_t)(*at - '0');
+    bool is_modest =
+        at > start && at - start <= JSON_SAFE_DIGITS && (*start != '0' || at == start + 1);
+    if (!is_modest || (*at != ',' && *at != '}'))
+        return pack_word(self, key, start);
+    uint8_t *payload = packer_begin(&self->packer, key, LW_TYPE_INTEGER, 0);
+    if (!payload)
+        return NULL;
+    self->packer.at = varint_write(payload, zigzag_encode((int64_t)value));
+    return at;
 }
 
-/* Moves the last of `count` members to its place among the others. False if its key is there. */
-static inline bool sort_in(const packer *self, size_t count) {
-    size_t *starts = packer_latest(self, count);
-    size_t added = starts[count - 1];
-    for (size_t place = count - 1; place > 0; place--) {
-        int order = compare_keys(self->out.data + starts[place - 1], self->out.data + added);
+/* Half the values in managedFields are these. */
+JSON_INLINE const char *pack_empty_map(text_packer *self, packed_key key, const char *at) {
+    uint8_t *payload = packer_begin(&self->packer, key, LW_TYPE_MAP, 0);
+    if (!payload)
+        return NULL;
+    self->packer.at = varint_write(payload, 0);
+    return at + strlen("{}");
+}
+
+static const char *pack_map(text_packer *self, packed_key key, const char *at, int depth);
+static const char *pack_array(text_packer *self, packed_key key, const char *at, int depth);
+
+/* Something follows what it reads. */
+JSON_INLINE const char *pack_value(text_packer *self, packed_key key, const char *at, int depth) {
+    if (*at == '"')
+        return pack_string(self, key, at);
+    if (*at != '{')
+        return *at == '[' ? pack_array(self, key, at, depth + 1) : pack_number(self, key, at);
+    at = at[1] == '}' ? pack_empty_map(self, key, at) : pack_map(self, key, at, depth + 1);
+    return at == self->end ? NULL : at;
+}
+
+static const char *pack_array(text_packer *self, packed_key key, const char *at, int depth) {
+    if (depth == JSON_MAX_DEPTH)
+        return NULL;
+    size_t count = 0;
+    if (at[1] == ']') {
+        at++;
+    } else {
+        do {
+            at = pack_value(self, WITHOUT_KEY, at + 1, depth);
+            count++;
+        } while (at && *at == ',');
+    }
+    bool is_whole = at && *at == ']';
+    return is_whole && packer_add_container(&self->packer, key, LW_TYPE_ARRAY, count) ? at + 1
+                                                                                      : NULL;
+}
+
+static const char *key_of_member(const packer *self, size_t start) {
+    const uint8_t *at = self->block + start;
+    return key_read(&at);
+}
+
+/* Moves the latest of `count` members to its place among the others. False if its key is there. */
+static bool sort_in(const packer *self, size_t count) {
+    size_t *starts = self->starts;
+    size_t added = starts[0];
+    const char *key = key_of_member(self, added);
+    for (size_t place = 1; place < count; place++) {
+        int order = strcmp(key_of_member(self, starts[place]), key);
         if (order < 0)
             break;
-        if (order == 0 || count - place > FARTHEST_MOVE)
+        if (order == 0 || place > FARTHEST_MOVE)
             return false;
-        starts[place] = starts[place - 1];
-        starts[place - 1] = added;
+        starts[place - 1] = starts[place];
+        starts[place] = added;
     }
     return true;
 }
 
-static const char *pack_container(text_packer *self, const json_quoted *key, const char *at,
-                                  int depth);
-
-/* `key` is NULL for an item of an array. */
-static inline const char *pack_value(text_packer *self, const json_quoted *key, const char *at,
-                                     int depth) {
-    if (at == self->end)
-        return NULL;
-    if (*at == '{' || *at == '[')
-        return depth < JSON_MAX_DEPTH ? pack_container(self, key, at, depth + 1) : NULL;
-    size_t start = self->packer.out.length;
-    if (key && !write_string(self, *key))
-        return NULL;
-    return *at == '"' ? pack_string(self, start, at) : pack_word(self, start, at);
+/* A key's first bytes as a number. Keys with different ranks are in the order of those. */
+JSON_INLINE uint64_t rank_of(bytes key) {
+    return be64toh(key_word(key, 0));
 }
 
-static bool add_text_member(packer *self, size_t *count, const char *key, const char *text) {
-    size_t start = self->out.length;
-    buffer_append(&self->out, key, strlen(key) + 1);
+/* The length of a key, unless that has a space, an escaped quote or the like, or is long. */
+JSON_INLINE size_t guess_key_length(const char *at) {
+    json_characters block;
+    memcpy(&block, at, BLOCK);
+    unsigned stops = json_mark_bits(block <= '"');
+    if (LIKELY(stops))
+        return (unsigned)__builtin_ctz(stops);
+    memcpy(&block, at + BLOCK - 1, BLOCK);
+    return BLOCK - 1 + first_mark(block <= '"');
+}
+
+/* For a key without a number. */
+JSON_INLINE const char *write_key(packed_key *out, uint64_t *rank, text_packer *self,
+                                  const char *quote) {
+    packer *packer = &self->packer;
+    size_t start = packer_offset(packer);
+    *out = packer_key_here(packer);
+    const char *at = write_string(self, quote);
+    if (!at || *at != ':' || !packer_reserve(packer, sizeof *rank))
+        return NULL;
+    size_t size = packer_offset(packer) - start;
+    *rank = rank_of(
+        (bytes){(const char *)packer->block + start, size < sizeof *rank ? size : sizeof *rank});
+    return at + 1;
+}
+
+/* Reads a key and its colon. */
+JSON_INLINE const char *pack_key(packed_key *out, uint64_t *rank, text_packer *self,
+                                 const char *quote) {
+    const char *at = quote + 1;
+    if (*quote != '"')
+        return NULL;
+    if (LIKELY(self->end - at > KEY_SIZE)) {
+        bytes key = {at, guess_key_length(at)};
+        if (LIKELY(memcmp(at + key.length, "\":", 2) == 0)) {
+            *rank = rank_of(key);
+            *out = key_number(key);
+            if (LIKELY(*out != NO_KEY_NUMBER))
+                return at + key.length + 2;
+        }
+    }
+    return write_key(out, rank, self, quote);
+}
+
+static bool add_text_member(packer *self, size_t *count, const char *name, const char *text) {
     const json value = {.type = JSON_STRING, .length = (uint32_t)strlen(text), .text = text};
-    return packer_add_scalar(self, start, &value) && sort_in(self, ++*count);
+    packed_key key = WITHOUT_KEY;
+    return packer_add_key(&key, self, bytes_of(name)) && packer_add_scalar(self, key, &value) &&
+           sort_in(self, ++*count);
 }
 
-static bool assume_kind(packer *self, size_t *count, const object_kind *assumed) {
-    for (size_t i = 0; i < *count; i++) {
-        if (text_equal(self->out.data + packer_latest(self, *count)[i], "kind"))
-            return true;
+/* Returns the new count of members, or 0 to give up. */
+static size_t assume_kind(packer *self, size_t count, const object_kind *assumed) {
+    for (size_t i = 0; i < count; i++) {
+        if (text_equal(key_of_member(self, self->starts[i]), "kind"))
+            return count;
     }
-    return add_text_member(self, count, "apiVersion", assumed->api_version) &&
-           add_text_member(self, count, "kind", assumed->kind);
+    bool ok = add_text_member(self, &count, "apiVersion", assumed->api_version) &&
+              add_text_member(self, &count, "kind", assumed->kind);
+    return ok ? count : 0;
 }
 
-static const char *pack_container(text_packer *self, const json_quoted *key, const char *at,
-                                  int depth) {
-    const char *end = self->end;
-    bool is_map = *at++ == '{';
+/* It is not empty. */
+static const char *pack_map(text_packer *self, packed_key key, const char *at, int depth) {
+    if (depth == JSON_MAX_DEPTH)
+        return NULL;
     size_t count = 0;
-    while (!json_skip(&at, end, is_map ? '}' : ']')) {
-        json_quoted name;
-        if (count++ > 0 && !json_skip(&at, end, ','))
+    uint64_t highest = 0;
+    do {
+        packed_key name = WITHOUT_KEY;
+        uint64_t rank = 0;
+        at = pack_key(&name, &rank, self, at + 1);
+        if (!at || !(at = pack_value(self, name, at, depth)))
             return NULL;
-        if (is_map && !(at = json_read_key(&name, at, end)))
+        count++;
+        if (LIKELY(rank > highest))
+            highest = rank;
+        else if (!sort_in(&self->packer, count))
             return NULL;
-        at = pack_value(self, is_map ? &name : NULL, at, depth);
-        if (!at || (is_map && !sort_in(&self->packer, count)))
-            return NULL;
-    }
-    if (depth == 1 && self->assumed && !assume_kind(&self->packer, &count, self->assumed))
-        return NULL;
+    } while (*at == ',');
 
-    size_t start = self->packer.out.length;
-    if (key && !write_string(self, *key))
-        return NULL;
-    lw_type type = is_map ? LW_TYPE_MAP : LW_TYPE_ARRAY;
-    return packer_add_container(&self->packer, start, type, count) ? at : NULL;
+    if (depth == 1 && self->assumed)
+        count = assume_kind(&self->packer, count, self->assumed);
+    bool is_whole = count > 0 && *at == '}';
+    return is_whole && packer_add_container(&self->packer, key, LW_TYPE_MAP, count) ? at + 1 : NULL;
 }
 
 size_t object_from_compact_json(lw_object **out, bytes text, const object_kind *assumed) {
     *out = NULL;
-    if (text.length == 0 || *text.data != '{')
+    const char *last =
+        text.length > 0 && *text.data == '{' ? memrchr(text.data, '}', text.length) : NULL;
+    if (!last)
         return 0;
-    text_packer self = {.end = text.data + text.length, .assumed = assumed};
-    const char *end = packer_open(&self.packer) ? pack_container(&self, NULL, text.data, 1) : NULL;
+    text_packer self; /* too large to zero */
+    self.end = last + 1;
+    self.assumed = assumed;
+    self.scratch = (arena){0};
+    packer_open(&self.packer);
+    const char *end = pack_map(&self, WITHOUT_KEY, text.data, 1);
     *out = packer_close(&self.packer, end != NULL);
     arena_free(&self.scratch);
     return *out ? (size_t)(end - text.data) : 0;

@@ -8,8 +8,8 @@ static inline bool pointer_next(const char **pointer, bytes *step) {
     if (**pointer != '/')
         return false;
     const char *start = *pointer + 1;
-    *step = (bytes){start, strcspn(start, "/")};
-    *pointer = start + step->length;
+    *pointer = strchrnul(start, '/');
+    *step = (bytes){start, (size_t)(*pointer - start)};
     return true;
 }
 

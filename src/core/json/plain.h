@@ -8,6 +8,11 @@
 
 #include "text.h"
 
+#include <endian.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 typedef signed char json_characters __attribute__((vector_size(16)));
 typedef uint64_t json_words __attribute__((vector_size(16)));
 
@@ -19,6 +24,24 @@ static inline bool json_is_plain(char character) {
 static inline json_words json_mark_special(json_words words) {
     json_characters each = (json_characters)words; /* beyond ASCII they are negative */
     return (json_words)((each < ' ') | (each > '~') | (each == '"') | (each == '\\'));
+}
+
+/* A bit for each marked byte, the first lowest. One multiplication gathers eight. */
+static inline uint64_t json_gather_marks(json_characters marks) {
+    json_words words = (json_words)marks;
+    uint64_t mask = 0;
+    for (int i = 0; i < 2; i++)
+        mask |= ((le64toh(words[i]) & 0x8040201008040201U) * 0x0101010101010101U >> 56) << i * 8;
+    return mask;
+}
+
+/* The same, in one instruction where there is one. */
+static inline unsigned json_mark_bits(json_characters marks) {
+#ifdef __SSE2__
+    return (unsigned)_mm_movemask_epi8((__m128i)marks);
+#else
+    return (unsigned)json_gather_marks(marks);
+#endif
 }
 
 static inline size_t json_first_mark(uint64_t marks) {

@@ -124,26 +124,17 @@ JSON_INLINE size_t measure_container(bytes text, block_masks (*sort_bytes)(const
     return 0;
 }
 
-/* One multiplication gathers a bit from each of eight bytes. */
-JSON_INLINE uint64_t gather_marks(json_characters marks) {
-    json_words words = (json_words)marks;
-    uint64_t mask = 0;
-    for (int i = 0; i < 2; i++)
-        mask |= ((le64toh(words[i]) & 0x8040201008040201U) * 0x0101010101010101U >> 56) << i * 8;
-    return mask;
-}
-
 JSON_INLINE block_masks sort_bytes_portably(const char *block) {
     block_masks masks = {0};
     json_characters each; /* beyond ASCII they are negative */
 #pragma GCC unroll 4
     for (size_t at = 0; at < JSON_SCAN_BLOCK; at += sizeof each) {
         memcpy(&each, block + at, sizeof each);
-        masks.quotes |= gather_marks(each == '"') << at;
-        masks.backslashes |= gather_marks(each == '\\') << at;
-        masks.unprintable |= gather_marks((each < ' ') | (each > '~')) << at;
-        masks.opening |= gather_marks((each | BRACE_BIT) == '{') << at;
-        masks.closing |= gather_marks((each | BRACE_BIT) == '}') << at;
+        masks.quotes |= json_gather_marks(each == '"') << at;
+        masks.backslashes |= json_gather_marks(each == '\\') << at;
+        masks.unprintable |= json_gather_marks((each < ' ') | (each > '~')) << at;
+        masks.opening |= json_gather_marks((each | BRACE_BIT) == '{') << at;
+        masks.closing |= json_gather_marks((each | BRACE_BIT) == '}') << at;
     }
     return masks;
 }

@@ -208,13 +208,28 @@ static void write_random_text(buffer *out, uint64_t *seed, int depth) {
                                         "999999999999999999",
                                         "9223372036854775807",
                                         "9223372036854775808"};
-    static const char *const pieces[] = {"a",       "b",
-                                         "kind",    "apiVersion",
-                                         "\\\"",    "\\\\",
-                                         "\\n",     "\\/",
-                                         "\\u0061", "\\u0000",
-                                         "\\ud800", "é",
-                                         "\xff",    "thirty-one characters of text .."};
+    static const char *const pieces[] = {"a",
+                                         "b",
+                                         "kind",
+                                         "apiVersion",
+                                         "\\\"",
+                                         "\\\\",
+                                         "\\n",
+                                         "\\/",
+                                         "\\u0061",
+                                         "\\u0000",
+                                         "\\ud800",
+                                         "é",
+                                         "\xff",
+                                         "thirty-one characters of text ..",
+                                         "fifteen-letters",
+                                         "fifteen-letters+",
+                                         "thirty-one-characters-and-nogap",
+                                         "thirty-two-characters-and-no-gap",
+                                         "\x7f",
+                                         "",
+                                         "a!",
+                                         "a\\\\"};
     uint64_t kind = depth == 0 ? 3 : random_below(seed, depth < 4 ? 4 : 2);
     if (kind == 0) {
         buffer_append_text(out, words[random_below(seed, COUNT_OF(words))]);
@@ -274,6 +289,29 @@ TEST(the_short_cut_from_text_agrees_with_the_parser) {
     assert_in_range(taken, rounds / 2, rounds - 1);
 }
 
+/* Beyond the packer's first space, and beyond what a head's two bytes reach. */
+TEST(a_large_text_is_packed_whatever_allocation_fails) {
+    buffer text = {0};
+    for (int i = 0; i < 3000; i++)
+        buffer_printf(&text, "%c\"key \\\"%04d\":[\"%*s\",{\"a\":%d,\"b\":{}}]", i == 0 ? '{' : ',',
+                      i, i % 50, "", i);
+    buffer_append_char(&text, '}');
+    assert_true(check_short_cut(bytes_of(buffer_text(&text)), NULL));
+
+    for (long successes = 0, left = -1; left < 0; successes++) {
+        lw_object *whole = NULL;
+        alloc_fail_after(successes);
+        size_t length = object_from_compact_json(&whole, buffer_bytes(&text), NULL);
+        left = alloc_fail_after(-1);
+        assert_int_equal(length, left < 0 ? 0 : text.length);
+        lw_object *part = lw_object_ref(lw_object_get(whole, "/key \"2999/1"));
+        lw_object_unref(whole);
+        if (length > 0)
+            assert_object(part, "{\"a\":2999,\"b\":{}}");
+    }
+    buffer_free(&text);
+}
+
 TEST(a_failed_allocation_is_an_error_and_never_a_wrong_object) {
     for (long successes = 0, left = -1; left < 0; successes++) {
         lw_object *steps[4] = {0};
@@ -312,6 +350,7 @@ int main(void) {
         cmocka_unit_test(nesting_is_bounded),
         cmocka_unit_test(objects_agree_with_the_trees_they_came_from),
         cmocka_unit_test(the_short_cut_from_text_agrees_with_the_parser),
+        cmocka_unit_test(a_large_text_is_packed_whatever_allocation_fails),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_never_a_wrong_object),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
