@@ -1,8 +1,11 @@
 /* The Kubernetes API over HTTP.
  *
- *   router.c     who asks, may they, and which handler
- *   objects.c    get, create, update, patch, delete      list.c, watch.c   the streams
- *   negotiate.c  which encoding     body.c, options.c   reading     encode.c, reply.c   writing */
+ *   router.c                            who asks, may they, and which handler
+ *   objects.c                           get, create, update, patch and delete
+ *   list.c, watch.c                     the streams
+ *   negotiate.c, body.c, *_options.c    reading a request
+ *   encode.c, table.c, reply.c          writing an answer
+ *   listwatch/                          the routes that only this server has */
 #pragma once
 
 #include "api/metrics.h"

@@ -1,7 +1,7 @@
 /* Where faults strike writes and lists. watch_fault.c does the same for watches. */
 #include "api/faults.h"
 
-#include "api/insight_routes.h"
+#include "api/interest.h"
 #include "api/list_options.h"
 #include "fault/injector.h"
 

@@ -1,14 +1,10 @@
-/* Faults on purpose: their routes, and where they strike a request. docs/faults.md describes them.
+/* Faults on purpose: where they strike a request. docs/faults.md describes them.
  * Without --allow-faults, api->injector is NULL and none of this does anything. */
 #pragma once
 
 #include "api/request.h"
 #include "cache/snapshot.h"
 #include "insight/roster.h"
-
-#define PATH_FAULTS "/listwatch/v1/faults"
-
-lw_error *serve_faults(request *self);
 
 /* Both suspend, and tell every open watch. They are in watch.c. */
 void watches_announce_fault(roster *watches, int64_t id);

@@ -16,6 +16,11 @@ const char *request_parameter(const request *self, const char *name) {
     return first ? first->text : NULL;
 }
 
+const char *request_text(const request *self, const char *name) {
+    const char *value = request_parameter(self, name);
+    return value ? value : "";
+}
+
 bool request_flag(const request *self, const char *name) {
     const char *value = request_parameter(self, name);
     return value && !text_equal(value, "0") && strcasecmp(value, "false") != 0;

@@ -38,6 +38,9 @@ lw_error *request_parse(request *self);
 /* The first value of a query parameter, or NULL. */
 const char *request_parameter(const request *self, const char *name);
 
+/* Likewise, or "". */
+const char *request_text(const request *self, const char *name);
+
 /* Present, and neither "0" nor "false". */
 bool request_flag(const request *self, const char *name);
 

@@ -1,7 +1,9 @@
+/* Every request begins here: who asks, may they, and which handler. Then it is counted and logged.
+ */
 #include "api/faults.h"
-#include "api/insight_routes.h"
+#include "api/interest.h"
+#include "api/listwatch/routes.h"
 #include "api/reply.h"
-#include "api/store_routes.h"
 #include "auth/authenticate.h"
 #include "auth/impersonate.h"
 #include "clock.h"
@@ -11,7 +13,6 @@
 #include "units.h"
 
 #define OPENAPI_ROUTES "/openapi/"
-#define STORE_ROUTES "/listwatch/v1/store/"
 
 enum {
     SLOW_REQUEST_US = 5 * 1000 * 1000
@@ -23,17 +24,6 @@ typedef struct route {
     const char *name; /* a verb, or the start of a path */
     handler *serve;
 } route;
-
-static lw_error *serve_store(request *self) {
-    if (!text_starts_with(self->path, STORE_ROUTES))
-        return reply_no_such_page(self);
-    if (!text_is_one_of(GROUP_MASTERS,
-                        self->user.groups)) /* whatever roles say: it holds every secret */
-        return status_forbidden((subject){0}, "only the group " GROUP_MASTERS " may use the store");
-    self->status = HTTP_OK;
-    return store_routes_serve(self->exchange, self->api->registry,
-                              self->path + strlen(STORE_ROUTES));
-}
 
 static lw_error *serve_openapi(request *self) {
     if (!text_starts_with(self->path, OPENAPI_ROUTES))
@@ -70,7 +60,7 @@ static const route path_routes[] = {
     {"/version", serve_version},
     {"/metrics", serve_metrics},
     {"/openapi", serve_openapi},
-    {"/listwatch/v1/store", serve_store},
+    {PATH_STORE, serve_store},
     {PATH_FAULTS, serve_faults},
     {PATH_WATCHERS, serve_watchers},
     {PATH_TRACE, serve_trace},
@@ -295,7 +285,7 @@ void api_handle(exchange *exchange, void *context) {
         reply_error(&self, err);
 
     account(&self, err, clock_monotonic_us() - self.began_us);
-    insight_note_request(&self);
+    request_note_habit(&self);
     lw_error_free(err);
     resource_unref(self.resource);
 }

@@ -3,7 +3,7 @@
  * from the cache when the connection has room for it. */
 #include "api/encode.h"
 #include "api/faults.h"
-#include "api/insight_routes.h"
+#include "api/interest.h"
 #include "api/list_options.h"
 #include "api/watch_fault.h"
 #include "api/watch_frame.h"

@@ -1,4 +1,4 @@
-#include "api/download.h"
+#include "api/listwatch/download.h"
 
 #include "log.h"
 #include "loop/task.h"

@@ -1,6 +1,6 @@
 /* A trace as a response body: a line of JSON for each note. Lines are made here, on the tracing
  * client's own loop, so that those who give notes only copy them. */
-#include "api/insight_routes.h"
+#include "api/listwatch/routes.h"
 #include "clock.h"
 #include "insight/tracer.h"
 
@@ -122,8 +122,8 @@ lw_error *serve_trace(request *request) {
     const registry *registry = request->api->registry;
     const trace_scope scope = {
         .prefix = request->resource ? request->resource->api->key_prefix : "",
-        .namespace = insight_parameter(request, "namespace"),
-        .name = insight_parameter(request, "name"),
+        .namespace = request_text(request, "namespace"),
+        .name = request_text(request, "name"),
         .has_objects = request_flag(request, "objects"),
     };
     trace *self = ARENA_NEW(request->arena, trace);

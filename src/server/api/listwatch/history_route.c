@@ -1,6 +1,6 @@
 /* One object's past, from the store's history: a line of JSON for each revision. */
-#include "api/download.h"
-#include "api/insight_routes.h"
+#include "api/listwatch/download.h"
+#include "api/listwatch/routes.h"
 #include "api/reply.h"
 #include "cache/watcher.h"
 #include "clock.h"
@@ -166,7 +166,7 @@ static lw_error *reply_object_at(request *request, const history *self, int64_t 
     if (!object)
         return error_with_code(
             HTTP_NOT_FOUND, LW_ERROR_NOT_FOUND, "%s \"%s\" did not exist at revision %" PRId64,
-            self->resource->api->plural, insight_parameter(request, "name"), revision);
+            self->resource->api->plural, request_text(request, "name"), revision);
     return reply_tree(request, HTTP_OK, object);
 }
 
@@ -175,12 +175,12 @@ static lw_error *authorize_watch(const request *self) {
     const access_request watch = {
         .user = &self->user,
         .verb = "watch",
-        .group = insight_parameter(self, "group"),
-        .version = insight_parameter(self, "version"),
-        .resource = insight_parameter(self, "resource"),
+        .group = request_text(self, "group"),
+        .version = request_text(self, "version"),
+        .resource = request_text(self, "resource"),
         .subresource = "",
-        .namespace = insight_parameter(self, "namespace"),
-        .name = insight_parameter(self, "name"),
+        .namespace = request_text(self, "namespace"),
+        .name = request_text(self, "name"),
     };
     return authorize(self->api->registry->policy, &watch);
 }
@@ -191,8 +191,8 @@ static lw_error *find_object(history *out, request *request) {
     if (err)
         return err;
     const api_resource *api = request->resource->api;
-    const char *namespace = insight_parameter(request, "namespace");
-    const char *name = insight_parameter(request, "name");
+    const char *namespace = request_text(request, "namespace");
+    const char *name = request_text(request, "name");
     if (!*name || (api->is_namespaced && !*namespace))
         return status_bad_request("the parameter %s is required", *name ? "namespace" : "name");
 

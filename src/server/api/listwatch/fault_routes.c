@@ -1,6 +1,6 @@
+/* Adding, listing and ending faults. */
 #include "api/faults.h"
-
-#include "api/insight_routes.h"
+#include "api/listwatch/routes.h"
 #include "api/reply.h"
 #include "fault/injector.h"
 

@@ -1,7 +1,7 @@
-#include "api/store_routes.h"
-
-#include "api/download.h"
-#include "errors.h"
+/* What `listwatch store` asks of a running server. */
+#include "api/listwatch/download.h"
+#include "api/listwatch/routes.h"
+#include "api/reply.h"
 #include "registry/custom/serving.h"
 #include "store/admin.h"
 
@@ -29,7 +29,7 @@ static lw_error *serve_restored(registry *registry) {
     return err ? err : serving_sync(registry);
 }
 
-lw_error *store_routes_serve(exchange *exchange, registry *registry, const char *action) {
+static lw_error *serve_action(exchange *exchange, registry *registry, const char *action) {
     store *store = registry->options.store;
     const http_request *request = exchange_request(exchange);
     const char *method = store_admin_method(action);
@@ -53,4 +53,14 @@ lw_error *store_routes_serve(exchange *exchange, registry *registry, const char 
     json_write_line(&body, answer);
     exchange_respond(exchange, HTTP_OK, "application/json", &body);
     return NULL;
+}
+
+lw_error *serve_store(request *self) {
+    if (!text_starts_with(self->path, PATH_STORE "/"))
+        return reply_no_such_page(self);
+    /* Whatever roles say, since it holds every secret. */
+    if (!text_is_one_of(GROUP_MASTERS, self->user.groups))
+        return status_forbidden((subject){0}, "only the group " GROUP_MASTERS " may use the store");
+    self->status = HTTP_OK;
+    return serve_action(self->exchange, self->api->registry, self->path + strlen(PATH_STORE "/"));
 }
