@@ -39,7 +39,7 @@ static void check_outline(arena *scratch, bytes input) {
         json *duplicates = json_new_array(scratch);
         REQUIRE_OK(json_parse_noting_duplicates(&whole, scratch, input, duplicates));
         REQUIRE(json_count(duplicates) == 0);
-        EACH_TEXT(path, TEXT_LIST("a", "a.b", "metadata.name", "spec.a.b")) {
+        EACH_TEXT(path, TEXT_LIST("a", "a.b", "metadata.name", "spec.a.b", "\".\n")) {
             json *excerpt = json_new_object(scratch);
             json_outline_excerpt(excerpt, &places, *path);
             REQUIRE(json_equals(json_at(excerpt, *path), json_at(whole, *path)));

@@ -139,38 +139,47 @@ bool json_outline(buffer *places, bytes text) {
     return is_whole && !places->failed;
 }
 
-/* Whether `key`, which is simple, is the first step of `*path`. If so, moves past that. */
-static bool take_step(const char **path, bytes key) {
-    const char *step = *path;
-    for (const char *at = key.data; *at != '"'; step++) {
-        if (*step == '.' || *step != json_read_simple_character(&at))
-            return false;
-    }
-    if (*step != '.' && *step != '\0')
-        return false;
-    *path = *step ? step + 1 : step;
-    return true;
+typedef struct path_step {
+    bytes name;
+    bytes spelling; /* as a key of the text has it */
+} path_step;
+
+/* Returns the first step of `*path`, and moves past it. */
+static path_step take_step(arena *arena, const char **path) {
+    const char *end = strchrnul(*path, '.');
+    bytes name = {*path, (size_t)(end - *path)};
+    *path = end + (*end == '.');
+    if (json_plain_prefix(name.data, name.length) == name.length)
+        return (path_step){name, name};
+    bytes quoted = bytes_of(json_to_text(arena, json_new_text_from_bytes(arena, name)));
+    return (path_step){name, quoted.data ? (bytes){quoted.data + 1, quoted.length - 2} : name};
 }
 
-static const char *copy_step(arena *arena, const char *path) {
-    return arena_copy(arena, path, strcspn(path, "."));
+static const json_place *find_place(const buffer *places, bytes parent, bytes key) {
+    JSON_EACH_PLACE(place, places) {
+        if (bytes_equal(place->key, key) && !place->parent.data == !parent.data &&
+            bytes_equal(place->parent, parent))
+            return place;
+    }
+    return NULL;
 }
 
 void json_outline_excerpt(json *excerpt, const buffer *places, const char *path) {
     arena *arena = excerpt->arena;
-    JSON_EACH_PLACE(place, places) {
-        const char *rest = path;
-        if (place->parent.data && !(take_step(&rest, place->parent) && *rest))
-            continue;
-        const char *step = rest;
-        if (!take_step(&rest, place->key) || (!place->parent.data && *rest))
-            continue;
-
-        json *value = NULL;
-        lw_error_free(json_parse(&value, arena, place->value));
-        json *parent =
-            place->parent.data ? json_ensure_object(excerpt, copy_step(arena, path)) : excerpt;
-        json_set(parent, copy_step(arena, step), value);
-        return;
+    path_step parent = {0};
+    path_step step = take_step(arena, &path);
+    if (*path) {
+        parent = step;
+        step = take_step(arena, &path);
     }
+    const json_place *place = find_place(places, parent.spelling, step.spelling);
+    if (!place)
+        return;
+
+    json *value = NULL;
+    lw_error_free(json_parse(&value, arena, place->value));
+    const char *above = arena_copy(arena, parent.name.data, parent.name.length);
+    if (above)
+        json_set(json_ensure_object(excerpt, above),
+                 arena_copy(arena, step.name.data, step.name.length), value);
 }

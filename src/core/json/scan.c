@@ -10,6 +10,7 @@
 #endif
 
 #define EVEN_BITS UINT64_C(0x5555555555555555)
+#define LAST_BIT (UINT64_C(1) << (JSON_SCAN_BLOCK - 1))
 
 enum {
     USUAL_STRINGS = 6, /* in a block */
@@ -63,7 +64,7 @@ JSON_INLINE uint16_t *list_ends(uint16_t *out, size_t offset, uint64_t ends, uin
     do {
 #pragma GCC unroll 6
         for (int i = 0; i < USUAL_STRINGS; i++, left &= left - 1)
-            *at++ = (uint16_t)(offset + (size_t)(left ? __builtin_ctzll(left) : JSON_SCAN_BLOCK));
+            *at++ = (uint16_t)(offset + (size_t)__builtin_ctzll(left | LAST_BIT));
     } while (left);
 
     for (; not_plain; not_plain &= not_plain - 1)
