@@ -81,21 +81,25 @@ type piece struct {
 	inner  []piece
 }
 
-func appendField(b []byte, number int, content []byte) []byte {
-	b = binary.AppendUvarint(b, uint64(number<<3|wireSize))
-	return append(binary.AppendUvarint(b, uint64(len(content))), content...)
+// makeField puts a field's head before what b holds from start on.
+func makeField(b []byte, start, number int) []byte {
+	head := binary.AppendUvarint(make([]byte, 0, 2*binary.MaxVarintLen64), uint64(number<<3|wireSize))
+	return slices.Insert(b, start, binary.AppendUvarint(head, uint64(len(b)-start))...)
 }
 
 func render(b []byte, pieces []piece, arguments ...any) []byte {
 	for _, p := range pieces {
+		start := len(b)
 		switch {
 		case p.number == 0:
 			b = append(b, p.fixed...)
+			continue
 		case p.format != "":
-			b = appendField(b, p.number, fmt.Appendf(nil, p.format, arguments...))
+			b = fmt.Appendf(b, p.format, arguments...)
 		default:
-			b = appendField(b, p.number, render(nil, p.inner, arguments...))
+			b = render(b, p.inner, arguments...)
 		}
+		b = makeField(b, start, p.number)
 	}
 	return b
 }
@@ -105,7 +109,7 @@ func wrap(number int, pieces ...piece) piece {
 	if slices.ContainsFunc(pieces, func(p piece) bool { return p.number != 0 }) {
 		return piece{number: number, inner: pieces}
 	}
-	return piece{fixed: appendField(nil, number, render(nil, pieces))}
+	return piece{fixed: makeField(render(nil, pieces), 0, number)}
 }
 
 func scalar(number int, value any) piece {
