@@ -65,17 +65,14 @@ static lw_error *make_signer(server *self) {
     return NULL;
 }
 
-/* Side by side, since on a first start each takes half of the time. etcd may take any time, so its
- * objects are loaded only once clients can be told to wait. */
+/* Side by side, since on a first start each takes half of the time. */
 static lw_error *open_objects_and_certificates(server *self) {
     certificate_work work = {self, server_data_path(self, "pki"), server_list_hosts(self)};
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, server_open_certificates, &work);
     if (failure)
         return error_from_errno(failure, "cannot start a thread");
-    lw_error *err = server_open_store(self);
-    if (!err && !self->options.etcd.urls)
-        err = server_open_objects(self);
+    lw_error *err = server_open_objects(self);
     pthread_join(thread, NULL);
     if (err)
         lw_error_free(work.err);

@@ -71,10 +71,8 @@ bytes server_trusted_certificate(server *self);
 
 /* server_objects.c */
 
-lw_error *server_open_store(server *self);
-
-/* Opens the cache and the registry. */
+/* Opens the store and, unless that is etcd, the cache and the registry. */
 lw_error *server_open_objects(server *self);
 
-/* Does so as soon as etcd allows, unless it has been done. */
+/* Opens those two as soon as etcd allows, unless they are open. */
 lw_error *server_await_etcd(server *self);

@@ -10,7 +10,7 @@ enum {
     RETRY_MS = 100
 };
 
-lw_error *server_open_store(server *self) {
+static lw_error *open_store(server *self) {
     const server_options *options = &self->options;
     if (options->etcd.urls) {
         if (options->data_folder && file_exists(server_data_path(self, "store")))
@@ -31,10 +31,11 @@ lw_error *server_open_store(server *self) {
                           .history_age_ms = options->history_age_ms,
                           .history_bytes = options->history_bytes,
                           .first_revision = outlives_objects ? clock_unix_us() : 0,
+                          .begins_as_draft = true,
                       });
 }
 
-lw_error *server_open_objects(server *self) {
+static lw_error *open_cache_and_registry(server *self) {
     const server_options *options = &self->options;
     lw_error *err = cache_open(
         &self->cache, self->store,
@@ -61,6 +62,16 @@ lw_error *server_open_objects(server *self) {
         });
 }
 
+/* A new store gets the cluster's own objects as a draft, so that one sync serves them all. etcd may
+ * take any time, so its objects are loaded only once clients can be told to wait. */
+lw_error *server_open_objects(server *self) {
+    lw_error *err = open_store(self);
+    if (err || self->options.etcd.urls)
+        return err;
+    err = open_cache_and_registry(self);
+    return err ? err : embedded_install(self->store);
+}
+
 static bool is_worth_retrying(const lw_error *err) {
     return lw_error_is(err, ETCD_ERROR_UNAVAILABLE) || lw_error_is(err, LW_ERROR_TIMEOUT) ||
            lw_error_is(err, LW_ERROR_EXPIRED) || lw_error_is(err, CACHE_ERROR_BEHIND);
@@ -70,7 +81,7 @@ lw_error *server_await_etcd(server *self) {
     int64_t patience_ms = self->options.etcd_patience_ms;
     int64_t deadline_ms = patience_ms ? clock_monotonic_ms() + patience_ms : INT64_MAX;
     while (!self->is_ready) {
-        lw_error *err = server_open_objects(self);
+        lw_error *err = open_cache_and_registry(self);
         self->is_ready = !err;
         if (!is_worth_retrying(err) || clock_monotonic_ms() > deadline_ms)
             return err;

@@ -117,10 +117,11 @@ def test_a_crash_or_power_cut_at_any_step_loses_nothing(story):
     story.put("after-restore", "")
     story.server.kill()
 
-    # The first start ends with many commits that are all alike.
+    # The first start has many writes, all to files that nobody finds before they are synced.
     steps = story.disk.steps()
-    commits = [at + 1 for at, step in enumerate(steps) if step.kind == "flush"]
-    cuts = [*range(1, commits[2]), *range(story.promises[0].steps, len(steps) + 1)]
+    started = story.promises[0].steps
+    cuts = [at for at in range(1, started) if steps[at].kind != "write"]
+    cuts += range(started, len(steps) + 1)
     print(story.check(cuts), "stores opened")
 
     # No change went past the journal, and the certificates are as safe as the store.

@@ -15,9 +15,17 @@ typedef struct embedded_options {
 
     /* A new store begins at this revision, with every earlier one compacted. 0 begins at 1. */
     int64_t first_revision;
+
+    /* A new store stays a draft until embedded_install(): its writes are not synced, and it is gone
+     * if it is closed or the process ends. Nobody outside may learn of them meanwhile, and it must
+     * be neither defragmented nor restored. */
+    bool begins_as_draft;
 } embedded_options;
 
 lw_error *embedded_open(store **out, const embedded_options *options);
+
+/* Suspends. Makes a draft durable with all that it holds. Does nothing to a store that is none. */
+lw_error *embedded_install(store *self);
 
 typedef struct embedded_status {
     int64_t revision;

@@ -83,6 +83,28 @@ STORE_TEST(the_folder_is_private_and_has_one_user) {
     assert_error(embedded_open(&second, &fixture->options), EMBEDDED_ERROR_LOCKED, "in use");
 }
 
+STORE_TEST(a_draft_lasts_only_once_it_is_installed) {
+    close_store(fixture);
+    unlink(path_of(fixture, "data.mdb"));
+    fixture->options.begins_as_draft = true;
+    fixture_reopen(fixture);
+    fixture_write(fixture, "/lost", "1", 0);
+    syncs_fail = true;
+    assert_error(embedded_install(fixture->store), LW_ERROR_SYSTEM, "Input/output error");
+    syncs_fail = false;
+
+    fixture_reopen(fixture);
+    fixture_write(fixture, "/kept", "2", 0);
+    assert_ok(embedded_install(fixture->store));
+    syncs_fail = true;
+    assert_error(try_create(fixture, "/unsynced", "3"), LW_ERROR_SYSTEM, "Input/output error");
+    syncs_fail = false;
+
+    fixture_reopen(fixture);
+    assert_ok(embedded_install(fixture->store));
+    assert_string_equal(fixture_contents(fixture, "", 0), "/kept=2 ");
+}
+
 STORE_TEST(a_failed_sync_acknowledges_nothing) {
     store_recorder watch;
     assert_ok(store_recorder_start(&watch, fixture->store, 1));
@@ -266,6 +288,7 @@ int main(void) {
         ON_DISK(a_restart_keeps_values_history_and_the_revision),
         ON_DISK(lifetimes_outlast_a_restart),
         ON_DISK(the_folder_is_private_and_has_one_user),
+        ON_DISK(a_draft_lasts_only_once_it_is_installed),
         ON_DISK(a_failed_sync_acknowledges_nothing),
         ON_DISK(a_file_that_cannot_grow_fails_only_the_write),
         ON_DISK(newer_and_foreign_files_are_refused),

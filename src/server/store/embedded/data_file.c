@@ -131,7 +131,8 @@ lw_error *data_file_open(data_file **out, const char *folder) {
 }
 
 void data_file_remove_draft(data_file *self, const char *folder) {
-    unlink(arena_printf(&self->strings, "%s/" DRAFT_NAME, folder));
+    if (!self->destination)
+        unlink(arena_printf(&self->strings, "%s/" DRAFT_NAME, folder));
 }
 
 static int create_on_disk(data_file *self, const char *folder) {
@@ -174,7 +175,7 @@ lw_error *data_file_sync(data_file *self) {
 }
 
 lw_error *data_file_install(data_file *self) {
-    if (!self->is_on_disk)
+    if (!self->destination)
         return NULL;
     lw_error *err = data_file_sync(self);
     if (!err)

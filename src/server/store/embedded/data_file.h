@@ -14,7 +14,7 @@ typedef struct data_file data_file;
 /* `*out` is NULL if the folder has no data file yet. A file that is refused is left untouched. */
 lw_error *data_file_open(data_file **out, const char *folder);
 
-/* The one that a crash may have left. Only once the file has proved sound. */
+/* The one that a crash may have left. Only once the file has proved sound; a draft is spared. */
 void data_file_remove_draft(data_file *self, const char *folder);
 
 /* Makes an empty draft, which nobody finds until it is installed. A NULL `folder` is in memory. A
@@ -25,7 +25,7 @@ lw_error *data_file_create(data_file **out, const char *folder);
 lw_error *data_file_sync(data_file *self);
 
 /* Puts a draft in the place of the folder's data file, atomically; from here on commits are synced.
- * If it fails, the old file is still in place. */
+ * If it fails, the old file is still in place. Does nothing to any other file. */
 lw_error *data_file_install(data_file *self);
 
 /* What keeps the file from taking commits, if anything does: for one, an installation that happened
@@ -46,7 +46,7 @@ typedef struct data_edit {
     int64_t compacted_revision; /* 0 leaves it as it is */
 } data_edit;
 
-/* All of it or nothing. It grows the file as needed. `readers` is NULL for a draft. */
+/* All of it or nothing. It grows the file as needed. `readers` is NULL if it has none. */
 lw_error *data_file_commit(data_file *self, const data_edit *edit, pthread_rwlock_t *readers);
 
 /* Each of the two threads reads through its own view. Results point into the map, and last until

@@ -31,8 +31,8 @@ enum {
 
 struct data_file {
     arena strings;
-    const char *name;        /* for messages: the path, if there is one */
-    const char *destination; /* of a draft on disk */
+    _Atomic(const char *) name; /* for messages: the path, if there is one */
+    const char *destination;    /* of a draft on disk */
     bool is_on_disk;
     _Atomic(lw_error *) failure; /* once set, nothing more is committed */
 

@@ -107,26 +107,30 @@ static int sync_upwards(int folder) {
     return failure;
 }
 
-static lw_error *create_file(embedded *self, int64_t first_revision) {
-    if (self->folder && fchmod(self->folder_lock, FOLDER_MODE) != 0)
-        return error_from_errno(errno, "cannot make %s private", self->folder);
-    lw_error *err = data_file_create(&self->file, self->folder);
-    if (!err && first_revision > 0)
-        err =
-            data_file_commit(self->file, &(data_edit){.compacted_revision = first_revision}, NULL);
-    if (!err)
-        err = data_file_install(self->file);
+static lw_error *install_file(embedded *self, void *unused) {
+    (void)unused;
+    lw_error *err = data_file_install(self->file);
     return err ? err : data_file_failure(self->file);
 }
 
-static lw_error *open_file(embedded *self, int64_t first_revision) {
+static lw_error *create_file(embedded *self, const embedded_options *options) {
+    if (self->folder && fchmod(self->folder_lock, FOLDER_MODE) != 0)
+        return error_from_errno(errno, "cannot make %s private", self->folder);
+    lw_error *err = data_file_create(&self->file, self->folder);
+    const data_edit beginning = {.compacted_revision = options->first_revision};
+    if (!err && options->first_revision > 0)
+        err = data_file_commit(self->file, &beginning, NULL);
+    return err || options->begins_as_draft ? err : install_file(self, NULL);
+}
+
+static lw_error *open_file(embedded *self, const embedded_options *options) {
     if (!self->folder)
-        return create_file(self, first_revision);
+        return create_file(self, options);
     lw_error *err = lock_folder(self);
     if (!err)
         err = data_file_open(&self->file, self->folder);
     if (!err && !self->file)
-        err = create_file(self, first_revision);
+        err = create_file(self, options);
     if (err)
         return err;
 
@@ -158,7 +162,7 @@ lw_error *embedded_open(store **out, const embedded_options *options) {
     list_init(&self->watches);
     list_init(&self->backups);
 
-    lw_error *err = open_file(self, options->first_revision);
+    lw_error *err = open_file(self, options);
     if (!err)
         err = load(self);
     if (!err && self->folder)
@@ -171,6 +175,12 @@ lw_error *embedded_open(store **out, const embedded_options *options) {
         close_store(&self->base);
     *out = err ? NULL : &self->base;
     return err;
+}
+
+lw_error *embedded_install(store *self) {
+    embedded *store = NULL;
+    lw_error *err = embedded_cast(&store, self);
+    return err ? err : worker_call(&store->writer, install_file, NULL);
 }
 
 static lw_error *read_status(embedded *self, void *out) {

@@ -104,9 +104,24 @@ static lw_error *serve_page(embedded *self, void *argument) {
     return err;
 }
 
+/* Most resources have no objects, and a start asks for each: that is not worth waking the reader.
+ */
+static bool answer_if_vacant(store_page *out, embedded *self, const store_range *range) {
+    if (range->revision != 0 || !range->prefix || pthread_rwlock_tryrdlock(&self->lock) != 0)
+        return false;
+    const key_node *node = key_tree_seek(&self->index.keys, range->prefix);
+    bool is_vacant = !node || !text_starts_with(node->key, range->prefix);
+    if (is_vacant)
+        *out = (store_page){.revision = self->revision};
+    pthread_rwlock_unlock(&self->lock);
+    return is_vacant;
+}
+
 lw_error *embedded_read(store_page *out, store *base, arena *arena, const store_range *range) {
+    embedded *self = embedded_of(base);
     page_request request = {.out = out, .arena = arena, .range = *range};
-    return worker_call(&embedded_of(base)->reader, serve_page, &request);
+    return answer_if_vacant(out, self, range) ? NULL
+                                              : worker_call(&self->reader, serve_page, &request);
 }
 
 /* Picks the versions of one batch, and tells `out` how far they reach. */
