@@ -4,7 +4,9 @@
 
 void preview_open(preview *self, collection *target, const char *key, const json *object) {
     *self = (preview){.target = target};
-    self->record = record_from_tree(&self->value, &target->spec, key, object);
+    /* Its revision will nearly always have as many digits as this one. */
+    int64_t revision = cache_revision(target->cache);
+    self->record = record_from_tree(&self->value, &target->spec, key, object, revision);
     pthread_mutex_lock(&target->lock);
     list_append(&target->previews, &self->link);
     pthread_mutex_unlock(&target->lock);
@@ -24,11 +26,13 @@ void preview_close(preview *self) {
 /* Events come nearly in the order of their previews, so the search is short. */
 static record *take_match(collection *target, const char *key, bytes value) {
     LIST_EACH(link, &target->previews) {
-        const preview *candidate = CONTAINER_OF(link, preview, link);
+        preview *candidate = CONTAINER_OF(link, preview, link);
         if (text_equal(record_key(candidate->record), key) &&
             bytes_equal(buffer_bytes(&candidate->value), value)) {
+            record *taken = candidate->record;
+            candidate->record = NULL;
             list_remove(link);
-            return record_ref(candidate->record);
+            return taken;
         }
     }
     return NULL;
@@ -40,7 +44,5 @@ record *preview_make_record(collection *target, const char *key, bytes value, in
     pthread_mutex_lock(&target->lock);
     record *foretold = take_match(target, key, value);
     pthread_mutex_unlock(&target->lock);
-    record *made = foretold ? record_restamp(foretold, revision) : NULL;
-    record_unref(foretold);
-    return made;
+    return foretold ? record_restamp_own(foretold, revision) : NULL;
 }

@@ -9,13 +9,13 @@
 
 /* It lives on the writer's stack. Zeroed, it is closed. */
 typedef struct preview {
-    buffer value; /* for the store; read only */
-    record *record;
+    buffer value;   /* for the store; read only */
+    record *record; /* until the feed takes it, under the lock of `target` */
     collection *target;
     list link;
 } preview;
 
-/* `key` is the collection's. `object` has metadata, and no resourceVersion. */
+/* `key` is the collection's. `object` has metadata; its resourceVersion is left out. */
 void preview_open(preview *self, collection *target, const char *key, const json *object);
 void preview_close(preview *self);
 

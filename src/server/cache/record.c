@@ -7,6 +7,7 @@
 
 #include "alloc.h"
 #include "cache/record_text.h"
+#include "compose.h"
 #include "log.h"
 
 #include <stdatomic.h>
@@ -158,10 +159,8 @@ static lw_error *rewrite_value(record **out, const collection_spec *spec, const 
         err = lw_error_new(LW_ERROR_BAD_INPUT, "it or its metadata is not a JSON object");
     if (!err) {
         buffer unused = {0};
-        json_remove(json_ensure_object(object, "metadata"), "resourceVersion");
-        record *unstamped = record_from_tree(&unused, spec, key, object);
-        *out = record_restamp(unstamped, revision);
-        record_unref(unstamped);
+        json_ensure_object(object, "metadata");
+        *out = record_from_tree(&unused, spec, key, object, revision);
         buffer_free(&unused);
     }
     arena_free(&scratch);
@@ -182,15 +181,15 @@ record *record_new(const collection_spec *spec, const char *key, bytes value, in
 }
 
 record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,
-                         const json *object) {
-    record header = {.spec = spec};
+                         const json *object, int64_t revision) {
+    record header = {.revision = revision, .spec = spec};
     buffer draft = {0};
     buffer_reserve(&draft, AMPLE_SIZE);
     buffer_reserve(value, AMPLE_SIZE);
     add_attributes(&draft, &header, key, object);
     header.text = (uint32_t)draft.length;
     size_t version = 0;
-    record_text_write(&draft, &version, value, object);
+    record_text_write(&draft, &version, value, object, revision);
     header.version = (uint32_t)version;
     return seal(&draft, &header);
 }
@@ -214,6 +213,19 @@ record *record_restamp(const record *source, int64_t revision) {
     buffer_append_integer(&draft, revision);
     buffer_append_text(&draft, strchr(string_at(source, source->version), '"'));
     return seal(&draft, &header);
+}
+
+record *record_restamp_own(record *source, int64_t revision) {
+    integer_text digits = text_of_integer(revision);
+    char *version = (char *)source + source->version;
+    if (strcspn(version, "\"") == digits.length) {
+        memcpy(version, digits.text, digits.length);
+        source->revision = revision;
+        return source;
+    }
+    record *made = record_restamp(source, revision);
+    record_unref(source);
+    return made;
 }
 
 record *record_ref(record *self) {

@@ -23,6 +23,9 @@ bytes record_json(const record *self);
 /* record_json() as a tree of the caller's own. */
 json *record_parse(const record *self, arena *arena);
 
+/* The value that a field selector sees; NULL for a field that the collection does not have. */
+const char *record_field(const record *self, const char *name);
+
 /* NULL if it has no such label. */
 const char *record_label(const record *self, const char *key);
 size_t record_label_count(const record *self);

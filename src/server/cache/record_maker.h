@@ -10,13 +10,16 @@
  * logged: to the cache such a key does not exist. `spec` must outlive calls of record_field(). */
 record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision);
 
-/* Appends to `value` what is stored for `object`, which has metadata and no resourceVersion, and
- * returns what record_new() would make of that at revision 0. `key` is the collection's. */
+/* Appends to `value` what is stored for `object`, which has metadata, and returns what
+ * record_new() would make of that. `key` is the collection's. */
 record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,
-                         const json *object);
+                         const json *object, int64_t revision);
 
 /* The same content under another revision. */
 record *record_restamp(const record *source, int64_t revision);
+
+/* Likewise, but it takes `source`, which nobody else may have, and reuses it if it can. */
+record *record_restamp_own(record *source, int64_t revision);
 
 /* The size of its one allocation. */
 size_t record_footprint(const record *self);
@@ -26,9 +29,6 @@ size_t record_rendition_footprint(const record *self);
 
 const char *record_name(const record *self);
 const char *record_namespace(const record *self);
-
-/* The value that a field selector sees; NULL for a field that the collection does not have. */
-const char *record_field(const record *self, const char *name);
 
 /* The slow way, for a field that became selectable after the collection was made. */
 const char *record_find_field(const record *self, arena *arena, const char *path);

@@ -44,12 +44,24 @@ static void write_members(field_writer *self, shape shape, const json *object) {
     }
 }
 
+/* Likewise. The step holds JSON text, in which only quotes and backslashes are left to escape. */
+static void write_item_step(buffer *out, const json_member *item) {
+    bytes step = json_key_bytes(json_member_key(item));
+    buffer_append_text(out, ",\"");
+    char *next = buffer_reserve(out, 2 * step.length);
+    for (size_t i = 0; i < step.length; i++) {
+        if (step.data[i] == '"' || step.data[i] == '\\')
+            *next++ = '\\';
+        *next++ = step.data[i];
+    }
+    out->length = (size_t)(next - out->data);
+    buffer_append_text(out, "\":");
+}
+
 /* Items that share a step are owned as one. */
 static void write_items(field_writer *self, shape item_shape, const json *index) {
     JSON_EACH_MEMBER(item, index) {
-        buffer_append_char(&self->text, ',');
-        json_write_text(&self->text, item->key);
-        buffer_append_char(&self->text, ':');
+        write_item_step(&self->text, item);
         write_fields(self, item_shape, item->value->type == JSON_ARRAY ? NULL : item->value);
     }
 }

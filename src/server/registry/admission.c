@@ -1,6 +1,5 @@
 #include "registry/admission.h"
 
-#include "cache/record_maker.h"
 #include "clock.h"
 #include "registry/conform.h"
 #include "registry/metadata.h"

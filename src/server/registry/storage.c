@@ -73,12 +73,10 @@ static lw_error *confirm(attempt *self, lw_error *verdict) {
 static lw_error *encode(preview *out, const attempt *self) {
     const resource *target = self->op->resource;
     json *object = self->plan.object;
-    object_set_revision(object, 0);
     json *stored = object;
     if (target->rules->to_stored)
         stored = target->rules->to_stored(target, json_clone(self->op->arena, object));
     preview_open(out, target->collection, self->key, stored);
-    object_set_revision(object, self->read_revision);
 
     /* Only an apply would rather fail than lose track of who owns what. */
     if (out->value.length > LARGEST_OBJECT && !self->op->is_apply &&
