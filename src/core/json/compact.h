@@ -33,13 +33,7 @@ static inline const char *json_read_quoted(json_quoted *out, const char *at, con
     return length < most ? at + length + 1 : NULL;
 }
 
-/* With its colon. */
-static inline const char *json_read_key(json_quoted *out, const char *at, const char *end) {
-    at = json_read_quoted(out, at, end);
-    return at && json_skip(&at, end, ':') ? at : NULL;
-}
-
-/* The same for a text that is being scanned. */
+/* With its colon, from a text that is being scanned. */
 static inline const char *json_scan_key(json_scanner *scanner, json_quoted *out, const char *at) {
     at = json_skip(&at, scanner->end, '"') ? json_scan_string(scanner, out, at) : NULL;
     return at && json_skip(&at, scanner->end, ':') ? at : NULL;

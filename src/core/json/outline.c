@@ -50,7 +50,7 @@ static inline size_t count_common(const outliner *self, const char *first, bytes
     for (; count < second.length && count + sizeof(uint64_t) <= room; count += sizeof(uint64_t)) {
         uint64_t difference = json_load_word(first + count) ^ json_load_word(second.data + count);
         if (difference)
-            return count + json_first_mark(difference);
+            return count + (size_t)__builtin_ctzll(le64toh(difference)) / 8;
     }
     return count;
 }

@@ -1,9 +1,10 @@
 /* Plain characters stand in a JSON string as they are: printable ASCII other than the quote and the
- * backslash. Looking for the others is the inner loop of parsing and writing, so it is inline and
+ * backslash. Looking for the others is the inner loop of copying a string, so it is inline and
  * takes sixteen bytes at a time.
  *
  * The compiler's vector types become SSE2 on x86-64 and NEON on arm64, which every such processor
- * has, and ordinary code elsewhere. Most strings are too short to gain from wider vectors. */
+ * has, and ordinary code elsewhere. Most strings are too short to gain from wider vectors, which
+ * scan.h uses on whole texts. */
 #pragma once
 
 #include "text.h"
@@ -44,21 +45,14 @@ static inline unsigned json_mark_bits(json_characters marks) {
 #endif
 }
 
-static inline size_t json_first_mark(uint64_t marks) {
-    bool is_little_endian = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
-    return (size_t)(is_little_endian ? __builtin_ctzll(marks) : __builtin_clzll(marks)) / 8;
-}
-
 /* How many characters at the start of `text` are plain. */
 static inline size_t json_plain_prefix(const char *text, size_t length) {
     size_t done = 0;
     for (json_words words; length - done >= sizeof words; done += sizeof words) {
         memcpy(&words, text + done, sizeof words);
-        json_words marks = json_mark_special(words);
-        if (marks[0])
-            return done + json_first_mark(marks[0]);
-        if (marks[1])
-            return done + sizeof marks[0] + json_first_mark(marks[1]);
+        unsigned marks = json_mark_bits((json_characters)json_mark_special(words));
+        if (marks)
+            return done + (size_t)__builtin_ctz(marks);
     }
     while (done < length && json_is_plain(text[done]))
         done++;
