@@ -253,6 +253,26 @@ bool quantity_parse(quantity *out, const char *text) {
     return true;
 }
 
+/* Under a thousand of a unit cannot be written with the next. */
+bool quantity_is_simple(bytes text) {
+    size_t digits = 0;
+    while (digits < text.length && text.data[digits] >= '0' && text.data[digits] <= '9')
+        digits++;
+    if (digits == 0 || digits > strlen("999") || *text.data == '0')
+        return false;
+    const char *suffix = text.data + digits;
+    switch (text.length - digits) {
+    case 0:
+        return true;
+    case 1:
+        return *suffix == 'm' || *suffix == 'k' || *suffix == 'M' || *suffix == 'G';
+    case 2:
+        return (*suffix == 'K' || *suffix == 'M' || *suffix == 'G') && suffix[1] == 'i';
+    default:
+        return false;
+    }
+}
+
 /* Writes the digits from the highest down to that of 10^lowest. */
 static char *write_digits(char *out, const quantity *self, int lowest) {
     if (self->is_negative)

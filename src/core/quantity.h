@@ -34,6 +34,9 @@ typedef struct quantity_text {
  * digits. `out` is then 0. */
 bool quantity_parse(quantity *out, const char *text);
 
+/* A quick test for the usual ones, such as 2, 250m and 512Mi. What passes it is canonical. */
+bool quantity_is_simple(bytes text);
+
 quantity quantity_from_integer(int64_t value, quantity_format format);
 
 /* The canonical form: no fraction, and the largest suffix of its format that loses nothing. */

@@ -9,7 +9,8 @@ file(GLOB parsers CONFIGURE_DEPENDS ${src}/core/json/*.c ${src}/core/schema/*.c 
 foreach(name core/alloc core/arena core/base64 core/buffer core/clock core/errors core/field_path
         core/hash_map core/names core/quantity core/text core/utf8 core/net/http1 core/net/url
         server/api/continue_token server/registry/status client/options client/object/convert
-        client/object/key_table client/object/pack client/object/pack_text client/object/read
+        client/object/equal client/object/key_table client/object/pack client/object/pack_protobuf
+        client/object/pack_text client/object/read
         client/rest/page client/rest/response
         client/rest/route client/rest/stream client/rest/watch core/log server/store/store
         server/store/etcd/beta_definition server/store/etcd/follower server/store/etcd/grpc_inbox

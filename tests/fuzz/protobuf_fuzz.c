@@ -1,6 +1,9 @@
 /* Protobuf: whatever is decoded can be stored as JSON and read again, and whatever can be stored
- * can be served as protobuf. An input is either. */
+ * can be served as protobuf. An input is either. The library's short cut takes only what the
+ * decoder does, and makes the same of it. */
+#include "object/object.h"
 #include "patch/internal.h"
+#include "schema/builtin.h"
 #include "schema/protobuf.h"
 #include "support.h"
 
@@ -13,10 +16,31 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     return mutate_tree(data, size, room, seed, encode);
 }
 
+static void check_short_cut(arena *scratch, bytes data) {
+    protobuf_envelope envelope;
+    if (!succeeded(protobuf_open_envelope(&envelope, scratch, data)) ||
+        !protobuf_supports(envelope.api_version, envelope.kind))
+        return;
+    lw_object *quick = NULL;
+    if (!object_from_usual_protobuf(&quick, builtin_schema(envelope.api_version, envelope.kind),
+                                    envelope.message,
+                                    &(object_kind){envelope.api_version, envelope.kind}))
+        return;
+    json *tree = NULL;
+    lw_object *slow = NULL;
+    REQUIRE_OK(protobuf_decode(&tree, scratch, data));
+    REQUIRE_OK(object_from_tree(&slow, tree));
+    REQUIRE_SAME_JSON(scratch, object_to_tree(scratch, quick), tree);
+    REQUIRE(lw_object_equal(quick, slow));
+    lw_object_unref(quick);
+    lw_object_unref(slow);
+}
+
 static json *round_trip(arena *scratch, const json *object) {
     buffer encoded = {0};
     json *decoded = NULL;
     REQUIRE_OK(protobuf_encode(&encoded, object));
+    check_short_cut(scratch, buffer_bytes(&encoded));
     REQUIRE_OK(protobuf_decode(&decoded, scratch, keep(scratch, &encoded)));
     return decoded;
 }
@@ -38,6 +62,7 @@ static const json *without_nulls(arena *scratch, const json *object) {
 }
 
 void fuzz(arena *scratch, bytes input) {
+    check_short_cut(scratch, input);
     json *object = take_object(scratch, input);
     if (!object)
         return;

@@ -25,3 +25,9 @@ def test_nothing_is_lost_doubled_or_reordered(server, scenario, protocol):
     figures = report.json()
     assert figures["scenario"] == scenario
     assert figures.get("woken", {}).get("watches_dropped", 0) == 0
+
+
+def test_a_protobuf_list_that_two_loops_measure_is_whole(server):
+    flags = ["-kubeconfig", server.kubeconfig, "-pids", server.process.pid, "-protobuf"]
+    sizes = ["-pods", 1025, "-concurrent", 2, "-n", 1]
+    assert server.run(go_program("bench/load"), *flags, "list", *sizes).json()["scenario"] == "list"

@@ -3,6 +3,7 @@
 
 #include "alloc.h"
 #include "errors.h"
+#include "schema/protobuf.h"
 #include "yaml/yaml.h"
 
 static json *array_to_tree(arena *arena, const lw_object *array) {
@@ -96,6 +97,20 @@ lw_error *object_from_json(lw_object **out, bytes text, const object_kind *assum
         return NULL;
     lw_object_unref(*out);
     return from_text(out, text, assumed, json_parse);
+}
+
+lw_error *object_from_protobuf(lw_object **out, const schema *type, bytes message,
+                               const object_kind *kind) {
+    if (object_from_usual_protobuf(out, type, message, kind))
+        return NULL;
+    arena scratch = {0};
+    json *tree = NULL;
+    lw_error *err = protobuf_decode_message(&tree, &scratch, type, message);
+    object_assume_kind(tree, kind);
+    if (!err)
+        err = object_from_tree(out, tree);
+    arena_free(&scratch);
+    return err;
 }
 
 lw_error *lw_object_from_json(lw_object **out, const char *text, size_t length) {

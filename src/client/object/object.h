@@ -1,7 +1,7 @@
-/* The trip between lw_object and JSON, as a tree or as text. */
+/* The trip between lw_object and JSON, as a tree or as text; and from protobuf. */
 #pragma once
 
-#include "json/json.h"
+#include "schema/schema.h"
 
 #include <listwatch/object.h>
 
@@ -23,6 +23,14 @@ lw_error *object_from_json(lw_object **out, bytes text, const object_kind *assum
 /* The quick part of that. It reads the JSON object that `text` starts with, and returns its length;
  * or 0 if that is cut short, malformed or only unusual. */
 size_t object_from_compact_json(lw_object **out, bytes text, const object_kind *assumed);
+
+/* From a bare message, which gets `kind`. */
+lw_error *object_from_protobuf(lw_object **out, const schema *type, bytes message,
+                               const object_kind *kind);
+
+/* The quick part of that. False if the message is malformed or only unusual. */
+bool object_from_usual_protobuf(lw_object **out, const schema *type, bytes message,
+                                const object_kind *kind);
 
 /* The tree shares nothing with the object. NULL for NULL; check arena->failed. */
 json *object_to_tree(arena *arena, const lw_object *object);

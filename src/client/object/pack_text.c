@@ -4,8 +4,7 @@
  *
  * The text is cut to end with a closing brace, so that something follows every other character. A
  * function that reads returns the end of what it has read, or NULL to give up. */
-#include "object/object.h"
-#include "object/packer.h"
+#include "object/pack_text.h"
 
 #include "json/compact.h"
 
@@ -14,13 +13,6 @@ enum {
     /* Go writes maps in order, and no struct has more fields. It bounds the cost of sorting. */
     FARTHEST_MOVE = 64,
 };
-
-typedef struct text_packer {
-    const char *end;
-    const object_kind *assumed;
-    arena scratch;
-    packer packer;
-} text_packer;
 
 static const json *parse_token(text_packer *self, const char *start, const char *end) {
     json *value = NULL;
@@ -236,15 +228,18 @@ static bool add_text_member(packer *self, size_t *count, const char *name, const
            sort_in(self, ++*count);
 }
 
+bool text_packer_add_kind(text_packer *self, size_t *count, const object_kind *kind) {
+    return add_text_member(&self->packer, count, "apiVersion", kind->api_version) &&
+           add_text_member(&self->packer, count, "kind", kind->kind);
+}
+
 /* Returns the new count of members, or 0 to give up. */
-static size_t assume_kind(packer *self, size_t count, const object_kind *assumed) {
+static size_t assume_kind(text_packer *self, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (text_equal(key_of_member(self, self->starts[i]), "kind"))
+        if (text_equal(key_of_member(&self->packer, self->packer.starts[i]), "kind"))
             return count;
     }
-    bool ok = add_text_member(self, &count, "apiVersion", assumed->api_version) &&
-              add_text_member(self, &count, "kind", assumed->kind);
-    return ok ? count : 0;
+    return text_packer_add_kind(self, &count, self->assumed) ? count : 0;
 }
 
 /* It is not empty. */
@@ -267,9 +262,28 @@ static const char *pack_map(text_packer *self, packed_key key, const char *at, i
     } while (*at == ',');
 
     if (depth == 1 && self->assumed)
-        count = assume_kind(&self->packer, count, self->assumed);
+        count = assume_kind(self, count);
     bool is_whole = count > 0 && *at == '}';
     return is_whole && packer_add_container(&self->packer, key, LW_TYPE_MAP, count) ? at + 1 : NULL;
+}
+
+void text_packer_open(text_packer *self) {
+    self->assumed = NULL;
+    self->scratch = (arena){0};
+    packer_open(&self->packer);
+}
+
+lw_object *text_packer_close(text_packer *self, bool is_whole) {
+    arena_free(&self->scratch);
+    return packer_close(&self->packer, is_whole);
+}
+
+bool text_packer_add_map(text_packer *self, packed_key key, bytes text, int depth) {
+    if (text.length < strlen("{}") || *text.data != '{' || text.data[text.length - 1] != '}')
+        return false;
+    self->end = text.data + text.length;
+    return self->end == (text.data[1] == '}' ? pack_empty_map(self, key, text.data)
+                                             : pack_map(self, key, text.data, depth + 1));
 }
 
 size_t object_from_compact_json(lw_object **out, bytes text, const object_kind *assumed) {
@@ -278,13 +292,11 @@ size_t object_from_compact_json(lw_object **out, bytes text, const object_kind *
         text.length > 0 && *text.data == '{' ? memrchr(text.data, '}', text.length) : NULL;
     if (!last)
         return 0;
-    text_packer self; /* too large to zero */
+    text_packer self;
+    text_packer_open(&self);
     self.end = last + 1;
     self.assumed = assumed;
-    self.scratch = (arena){0};
-    packer_open(&self.packer);
     const char *end = pack_map(&self, WITHOUT_KEY, text.data, 1);
-    *out = packer_close(&self.packer, end != NULL);
-    arena_free(&self.scratch);
+    *out = text_packer_close(&self, end != NULL);
     return *out ? (size_t)(end - text.data) : 0;
 }

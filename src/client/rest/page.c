@@ -122,17 +122,6 @@ static lw_error *read_magic(lw_context *ctx, page *self) {
     return NULL;
 }
 
-static lw_error *decode_item(lw_object **out, bytes message, const page_items *items) {
-    arena scratch = {0};
-    json *item = NULL;
-    lw_error *err = protobuf_decode_message(&item, &scratch, items->type, message);
-    object_assume_kind(item, &items->kind);
-    if (!err)
-        err = object_from_tree(out, item);
-    arena_free(&scratch);
-    return err;
-}
-
 /* PAGE_KEY is in the envelope, and PAGE_ITEM in the list. */
 static lw_error *step_through_protobuf(lw_object **out, lw_context *ctx, page *self,
                                        const page_items *items) {
@@ -164,7 +153,9 @@ static lw_error *step_through_protobuf(lw_object **out, lw_context *ctx, page *s
         const schema *type = schema_find_field(builtin_schema("v1", "List"), "metadata")->schema;
         return protobuf_decode_message(&self->metadata, &self->arena, type, message);
     }
-    return field.number == LIST_ITEMS ? decode_item(out, message, items) : NULL;
+    return field.number == LIST_ITEMS
+               ? object_from_protobuf(out, items->type, message, &items->kind)
+               : NULL;
 }
 
 lw_error *page_next(lw_object **out, lw_context *ctx, page *self, const page_items *items) {

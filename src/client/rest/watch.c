@@ -94,40 +94,6 @@ lw_error *lw_watch_open(lw_watch **out, lw_context *ctx, lw_client *client, cons
     return err;
 }
 
-/* Both leave `*out` NULL at the end. */
-
-static lw_error *read_json_event(lw_object **out, lw_context *ctx, stream *source) {
-    int first = 0;
-    lw_error *err = stream_peek(&first, ctx, source);
-    return err || first < 0 ? err : stream_read_object(out, ctx, source, NULL);
-}
-
-static lw_error *read_protobuf_event(lw_object **out, lw_context *ctx, stream *source) {
-    lw_response *response = &source->response;
-    lw_error *err = NULL;
-    if (response_unread(response).length == 0)
-        err = response_fill(response, ctx, source->deadline);
-    if (err || response_unread(response).length == 0)
-        return err;
-
-    err = stream_await(source, ctx, FRAME_HEADING_SIZE);
-    size_t size = protobuf_watch_frame_size(response_unread(response));
-    if (!err)
-        err = stream_await(source, ctx, size);
-    if (err)
-        return err;
-    bytes frame = {response_unread(response).data, size};
-    response->consumed += size;
-
-    arena scratch = {0};
-    json *event = NULL;
-    err = protobuf_decode_watch_event(&event, &scratch, frame);
-    if (!err)
-        err = object_from_tree(out, event);
-    arena_free(&scratch);
-    return err;
-}
-
 static lw_error *read_failure(const lw_object *status) {
     arena scratch = {0};
     const json *tree = object_to_tree(&scratch, status);
@@ -136,9 +102,8 @@ static lw_error *read_failure(const lw_object *status) {
     return err;
 }
 
-static lw_error *interpret(lw_object **out, lw_event_type *type, const lw_object *event) {
-    const char *name = lw_object_string(event, "/type", "");
-    const lw_object *object = lw_object_member(event, "object");
+static lw_error *interpret(lw_object **out, lw_event_type *type, const char *name,
+                           const lw_object *object) {
     if (lw_object_type(object) != LW_TYPE_MAP)
         return lw_error_new(LW_ERROR_BAD_INPUT, "the server sent a watch event without an object");
     if (text_equal(name, "ERROR"))
@@ -154,17 +119,65 @@ static lw_error *interpret(lw_object **out, lw_event_type *type, const lw_object
                         name);
 }
 
+/* Both leave `*out` NULL at the end. */
+
+static lw_error *read_json_event(lw_object **out, lw_event_type *type, lw_context *ctx,
+                                 stream *source) {
+    int first = 0;
+    lw_error *err = stream_peek(&first, ctx, source);
+    if (err || first < 0)
+        return err;
+    lw_object *event = NULL;
+    err = stream_read_object(&event, ctx, source, NULL);
+    if (!err)
+        err = interpret(out, type, lw_object_string(event, "/type", ""),
+                        lw_object_member(event, "object"));
+    lw_object_unref(event);
+    return err;
+}
+
+static lw_error *decode_frame(lw_object **out, lw_event_type *type, bytes frame) {
+    arena scratch = {0};
+    protobuf_event event;
+    lw_object *object = NULL;
+    lw_error *err = protobuf_open_watch_event(&event, &scratch, frame);
+    if (!err)
+        err = object_from_protobuf(&object, event.object_type, event.object.message,
+                                   &(object_kind){event.object.api_version, event.object.kind});
+    if (!err)
+        err = interpret(out, type, event.type, object);
+    lw_object_unref(object);
+    arena_free(&scratch);
+    return err;
+}
+
+static lw_error *read_protobuf_event(lw_object **out, lw_event_type *type, lw_context *ctx,
+                                     stream *source) {
+    lw_response *response = &source->response;
+    lw_error *err = NULL;
+    if (response_unread(response).length == 0)
+        err = response_fill(response, ctx, source->deadline);
+    if (err || response_unread(response).length == 0)
+        return err;
+
+    err = stream_await(source, ctx, FRAME_HEADING_SIZE);
+    size_t size = protobuf_watch_frame_size(response_unread(response));
+    if (!err)
+        err = stream_await(source, ctx, size);
+    if (err)
+        return err;
+    bytes frame = {response_unread(response).data, size};
+    response->consumed += size;
+    return decode_frame(out, type, frame);
+}
+
 lw_error *watch_read(lw_object **out, lw_event_type *type, lw_context *ctx, lw_watch *watch) {
     *out = NULL;
     if (watch->failure)
         return error_copy(watch->failure);
 
-    lw_object *event = NULL;
-    lw_error *err = watch->is_protobuf ? read_protobuf_event(&event, ctx, &watch->stream)
-                                       : read_json_event(&event, ctx, &watch->stream);
-    if (!err && event)
-        err = interpret(out, type, event);
-    lw_object_unref(event);
+    lw_error *err = watch->is_protobuf ? read_protobuf_event(out, type, ctx, &watch->stream)
+                                       : read_json_event(out, type, ctx, &watch->stream);
     if (err && !error_is_interruption(err)) {
         watch->failure = error_copy(err);
         response_close(&watch->stream.response);

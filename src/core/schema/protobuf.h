@@ -84,5 +84,11 @@ void protobuf_write_watch_event(buffer *out, const char *type, bytes object);
  * tell. */
 size_t protobuf_watch_frame_size(bytes stream);
 
-/* Makes {"type": ..., "object": ...} of one whole frame. */
-lw_error *protobuf_decode_watch_event(json **out, arena *arena, bytes frame);
+typedef struct protobuf_event {
+    const char *type;
+    protobuf_envelope object;
+    const schema *object_type;
+} protobuf_event;
+
+/* Takes one whole frame apart. It fails if the object's kind is not supported. */
+lw_error *protobuf_open_watch_event(protobuf_event *out, arena *arena, bytes frame);

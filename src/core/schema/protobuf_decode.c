@@ -92,8 +92,8 @@ static json *read_quantity(decoder *self, bytes message, const field_path *path)
     if (!wire_read_message(&part, 1, message))
         return refuse(self, path, MALFORMED);
     json *spelling = new_text(self, part.data);
-    if (!spelling)
-        return NULL;
+    if (!spelling || quantity_is_simple(part.data))
+        return spelling;
     quantity amount;
     if (!quantity_parse(&amount, spelling->text))
         return refuse(self, path, "expected a quantity");

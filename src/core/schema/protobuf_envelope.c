@@ -192,26 +192,21 @@ size_t protobuf_watch_frame_size(bytes stream) {
     return length > SIZE_MAX - FRAME_HEADING_SIZE ? SIZE_MAX : FRAME_HEADING_SIZE + length;
 }
 
-lw_error *protobuf_decode_watch_event(json **out, arena *arena, bytes frame) {
-    *out = NULL;
+lw_error *protobuf_open_watch_event(protobuf_event *out, arena *arena, bytes frame) {
+    *out = (protobuf_event){""};
     if (frame.length == 0 || protobuf_watch_frame_size(frame) != frame.length)
         return malformed("a watch frame");
-    wire_field parts[] = {{.type = WIRE_BYTES, .data = bytes_of("")}, {.type = WIRE_BYTES}};
+    wire_field parts[] = {{.type = WIRE_BYTES}, {.type = WIRE_BYTES}};
     wire_field raw = {.type = WIRE_BYTES};
     bytes message = {frame.data + FRAME_HEADING_SIZE, frame.length - FRAME_HEADING_SIZE};
     if (!wire_read_message(parts, COUNT_OF(parts), message) ||
         !wire_read_message(&raw, 1, parts[EVENT_OBJECT - 1].data))
         return malformed("a watch event");
 
-    json *object = NULL;
-    lw_error *err = protobuf_decode(&object, arena, raw.data);
+    out->type = read_name(arena, parts[EVENT_TYPE - 1].data);
+    lw_error *err = protobuf_open_envelope(&out->object, arena, raw.data);
     if (err)
         return err;
-    json *event = json_new_object(arena);
-    json_append_member(event, "object", object);
-    json_append_member(event, "type", json_new_text_from_bytes(arena, parts[EVENT_TYPE - 1].data));
-    if (arena->failed)
-        return error_out_of_memory();
-    *out = event;
-    return NULL;
+    out->object_type = find_type(out->object.api_version, out->object.kind);
+    return out->object_type ? NULL : unsupported(out->object.api_version, out->object.kind);
 }

@@ -42,23 +42,42 @@ enum {
 
 /* Reading. */
 
-/* All move `input` past what they read, and return false if it is malformed or cut short. The
- * content of a group is skipped. */
+/* These and wire_read_field() move `input` past what they read, and return false if it is malformed
+ * or cut short. The content of a group is skipped. */
 bool wire_read_varint(uint64_t *out, bytes *input);
 bool wire_read_any_field(wire_field *out, bytes *input);
 
-/* Most fields have a tag and then a length or a value of one byte. */
-static inline bool wire_read_field(wire_field *out, bytes *input) {
+/* Reads a varint of one or two bytes. NULL for anything else. */
+static inline const uint8_t *wire_read_short(uint32_t *out, const uint8_t *at, const uint8_t *end) {
+    if (at == end)
+        return NULL;
+    *out = at[0];
+    if (__builtin_expect(at[0] < WIRE_VARINT_CONTINUES, true))
+        return at + 1;
+    if (at + 1 == end || at[1] >= WIRE_VARINT_CONTINUES)
+        return NULL;
+    *out += ((uint32_t)at[1] << WIRE_VARINT_BITS) - WIRE_VARINT_CONTINUES;
+    return at + 2;
+}
+
+/* Nearly every field has a short tag, and then a short length or value. */
+static inline __attribute__((always_inline)) bool wire_read_field(wire_field *out, bytes *input) {
     const uint8_t *at = (const uint8_t *)input->data;
-    if (input->length < 2 || (at[0] | at[1]) >= WIRE_VARINT_CONTINUES || at[0] <= WIRE_TYPE_MASK)
-        return wire_read_any_field(out, input);
-    wire_type type = (wire_type)(at[0] & WIRE_TYPE_MASK);
-    size_t length = type == WIRE_BYTES ? at[1] : 0;
-    if ((type != WIRE_BYTES && type != WIRE_VARINT) || length > input->length - 2)
-        return wire_read_any_field(out, input);
-    *out = (wire_field){at[0] >> WIRE_TYPE_BITS, type, at[1], {input->data + 2, length}};
-    *input = (bytes){input->data + 2 + length, input->length - 2 - length};
-    return true;
+    const uint8_t *end = at + input->length;
+    uint32_t tag = 0;
+    uint32_t value = 0;
+    if ((at = wire_read_short(&tag, at, end)) && (at = wire_read_short(&value, at, end)) &&
+        tag > WIRE_TYPE_MASK) {
+        wire_type type = (wire_type)(tag & WIRE_TYPE_MASK);
+        size_t left = (size_t)(end - at);
+        size_t length = type == WIRE_BYTES ? value : 0;
+        if (type == WIRE_BYTES ? length <= left : type == WIRE_VARINT) {
+            *out = (wire_field){tag >> WIRE_TYPE_BITS, type, value, {(const char *)at, length}};
+            *input = (bytes){(const char *)at + length, left - length};
+            return true;
+        }
+    }
+    return wire_read_any_field(out, input);
 }
 
 /* Reads a message whose fields are numbered from 1 to `count`. The caller sets the type of each;

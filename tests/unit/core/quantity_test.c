@@ -2,6 +2,8 @@
 
 #include "quantity.h"
 
+#include <stdio.h>
+
 static quantity parsed(const char *text) {
     quantity amount;
     assert_true(quantity_parse(&amount, text));
@@ -27,6 +29,23 @@ TEST(text_is_canonical) {
         quantity amount = parsed(cases[i][0]);
         assert_string_equal(quantity_to_text(&amount).text, cases[i][1]);
     }
+}
+
+TEST(a_simple_quantity_is_canonical) {
+    size_t simple = 0;
+    EACH_TEXT(suffix, TEXT_LIST("", "m", "k", "K", "M", "G", "Ki", "ki", "Mi", "Gi", "Ei", ".0")) {
+        for (int number = 0; number <= 1024; number++) {
+            char text[16];
+            snprintf(text, sizeof text, "%d%s", number, *suffix);
+            if (!quantity_is_simple(bytes_of(text)))
+                continue;
+            quantity amount = parsed(text);
+            assert_string_equal(quantity_to_text(&amount).text, text);
+            simple++;
+        }
+    }
+    assert_int_equal(simple, 8 * 999);
+    assert_false(quantity_is_simple(bytes_of("01")));
 }
 
 TEST(malformed_text_is_refused) {
@@ -64,6 +83,7 @@ TEST(huge_exponents_cost_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_is_canonical),
+        cmocka_unit_test(a_simple_quantity_is_canonical),
         cmocka_unit_test(malformed_text_is_refused),
         cmocka_unit_test(sums_are_exact_and_keep_the_first_format),
         cmocka_unit_test(huge_exponents_cost_nothing),

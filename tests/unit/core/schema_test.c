@@ -182,14 +182,18 @@ TEST(a_watch_frame_is_read_once_it_is_whole) {
     buffer stream = {0};
     assert_ok(protobuf_encode(&object, normalized(samples[0])));
     protobuf_write_watch_event(&stream, "ADDED", buffer_bytes(&object));
-    json *event = NULL;
+    protobuf_event event;
     for (bytes part = {stream.data, 0}; part.length < stream.length; part.length++) {
         assert_int_equal(protobuf_watch_frame_size(part), part.length < 4 ? 0 : stream.length);
-        assert_error(protobuf_decode_watch_event(&event, &memory, part), LW_ERROR_BAD_INPUT, "cut");
+        assert_error(protobuf_open_watch_event(&event, &memory, part), LW_ERROR_BAD_INPUT, "cut");
     }
-    assert_ok(protobuf_decode_watch_event(&event, &memory, buffer_bytes(&stream)));
-    assert_string_equal(json_text_at(event, "type"), "ADDED");
-    assert_true(json_equals(json_get(event, "object"), normalized(samples[0])));
+    assert_ok(protobuf_open_watch_event(&event, &memory, buffer_bytes(&stream)));
+    assert_string_equal(event.type, "ADDED");
+    assert_string_equal(event.object.kind, "Pod");
+    assert_ptr_equal(event.object_type, builtin_schema("v1", "Pod"));
+    object.length = 0;
+    protobuf_encode_message(&object, event.object_type, normalized(samples[0]));
+    assert_true(bytes_equal(event.object.message, buffer_bytes(&object)));
     buffer_free(&object);
     buffer_free(&stream);
 }
