@@ -8,6 +8,10 @@
 #include "registry/rules.h"
 #include "registry/scale.h"
 
+enum {
+    ROOM_FOR_TYPE = 128 /* the kind and apiVersion, usually */
+};
+
 static lw_error *get_computed(request *self) {
     json *items = json_new_array(self->arena);
     lw_error *err = self->resource->rules->compute_items(items, self->api->registry);
@@ -25,6 +29,7 @@ static lw_error *reply_record(request *self, int status, const operation *op,
     const representation *as = &self->representation;
     if (!scale_is_target(op) && encode_is_cheap(as, self->resource)) {
         buffer body = {0};
+        buffer_reserve(&body, record_json(stored).length + ROOM_FOR_TYPE);
         encode_record(&body, as, self->resource, stored);
         if (as->encoding == ENCODING_JSON)
             buffer_append_char(&body, '\n');

@@ -21,6 +21,7 @@ struct record_tree {
     atomic_uint references;
     uint32_t count;
     record *record;
+    const char *key; /* the record's: a search need not wait for its header */
     record_tree *children[2];
 };
 
@@ -45,7 +46,7 @@ size_t record_tree_count(const record_tree *self) {
 
 static const record_tree *find_node(const record_tree *self, const char *key) {
     while (self) {
-        int order = strcmp(key, record_key(self->record));
+        int order = strcmp(key, self->key);
         if (order == 0)
             return self;
         self = self->children[order > 0];
@@ -60,7 +61,7 @@ record *record_tree_get(const record_tree *self, const char *key) {
 
 void record_tree_visit_difference(const record_tree *self, const record_tree *other,
                                   record_visitor *visit, void *context) {
-    const record_tree *twin = self ? find_node(other, record_key(self->record)) : NULL;
+    const record_tree *twin = self ? find_node(other, self->key) : NULL;
     if (twin == self)
         return;
     record_tree_visit_difference(self->children[LEFT], other, visit, context);
@@ -91,7 +92,7 @@ void record_tree_slice(record **out, const record_tree *self, size_t rank, size_
 size_t record_tree_rank(const record_tree *self, const char *key) {
     size_t rank = 0;
     while (self) {
-        bool is_above = strcmp(key, record_key(self->record)) > 0;
+        bool is_above = strcmp(key, self->key) > 0;
         if (is_above)
             rank += record_tree_count(self->children[LEFT]) + 1;
         self = self->children[is_above];
@@ -107,9 +108,15 @@ static void recount(record_tree *self) {
     self->count = (uint32_t)(weight(self->children[LEFT]) + weight(self->children[RIGHT]) - 1);
 }
 
+static void set_record(record_tree *self, record *content) {
+    self->record = content;
+    self->key = record_key(content);
+}
+
 static record_tree *new_node(record *content, record_tree *left, record_tree *right) {
     record_tree *self = alloc_bytes(sizeof *self);
-    *self = (record_tree){.references = 1, .record = content, .children = {left, right}};
+    *self = (record_tree){.references = 1, .children = {left, right}};
+    set_record(self, content);
     recount(self);
     return self;
 }
@@ -165,10 +172,10 @@ record *record_tree_put(record_tree **self, record *added) {
         return NULL;
     }
     record_tree *node = own(self);
-    int order = strcmp(record_key(added), record_key(node->record));
+    int order = strcmp(record_key(added), node->key);
     record *replaced = node->record;
     if (order == 0)
-        node->record = added;
+        set_record(node, added);
     else
         replaced = record_tree_put(&node->children[order > 0], added);
     if (!replaced)
@@ -198,12 +205,12 @@ record *record_tree_remove(record_tree **self, const char *key) {
     if (!*self)
         return NULL;
     record_tree *node = own(self);
-    int order = strcmp(key, record_key(node->record));
+    int order = strcmp(key, node->key);
     record *removed = node->record;
     if (order != 0)
         removed = record_tree_remove(&node->children[order > 0], key);
     else if (node->children[LEFT] && node->children[RIGHT])
-        node->record = remove_first(&node->children[RIGHT]);
+        set_record(node, remove_first(&node->children[RIGHT]));
     else
         return unlink_node(self);
     rebalance(self);

@@ -68,15 +68,16 @@ field_set *without_identity(arena *arena, field_set *set) {
 static json *shallow_copy(arena *arena, const json *object) {
     json *copy = json_new_object(arena);
     JSON_EACH_MEMBER(member, object)
-        json_append_member(copy, member->key, member->value);
+        json_append_keyed(copy, json_member_key(member), member->value);
     return copy;
 }
 
-json *without_managed_fields(arena *arena, const json *object) {
-    json *copy = shallow_copy(arena, object);
+const json *without_managed_fields(arena *arena, const json *object) {
     const json *metadata = json_get(object, "metadata");
-    if (json_is(metadata, JSON_OBJECT))
-        json_remove(json_set(copy, "metadata", shallow_copy(arena, metadata)), "managedFields");
+    if (!json_get(metadata, "managedFields"))
+        return object;
+    json *copy = shallow_copy(arena, object);
+    json_remove(json_set(copy, "metadata", shallow_copy(arena, metadata)), "managedFields");
     return copy;
 }
 

@@ -43,5 +43,5 @@ field_set *manager_without_ignored(const field_manager *manager, arena *arena, f
 /* Drops what nobody owns: the object's type, its name and what the server sets. */
 field_set *without_identity(arena *arena, field_set *set);
 
-/* A copy of the top of `object`, which shares the rest. */
-json *without_managed_fields(arena *arena, const json *object);
+/* It shares all else with `object`. */
+const json *without_managed_fields(arena *arena, const json *object);

@@ -1,5 +1,7 @@
 #include "registry/causes.h"
 
+#include <inttypes.h>
+
 /* An error stays small, whatever the object. */
 enum {
     MOST_CAUSES = 200,
@@ -92,6 +94,15 @@ void cause_unsupported(causes *self, const field_path *path, const json *value,
     note(self, path, "FieldValueNotSupported", "Unsupported value", or_null(self, value),
          buffer_text(&detail));
     buffer_free(&detail);
+}
+
+void cause_out_of_range(causes *self, const field_path *path, const json *value, int64_t least,
+                        int64_t most) {
+    if (most == INT64_MAX)
+        cause_invalid(self, path, value, "must be greater than or equal to %" PRId64, least);
+    else
+        cause_invalid(self, path, value, "must be between %" PRId64 " and %" PRId64 ", inclusive",
+                      least, most);
 }
 
 void cause_duplicate(causes *self, const field_path *path, const json *value) {

@@ -24,6 +24,8 @@ void cause_wrong_type(causes *self, const field_path *path, const json *value, c
                       ...) LW_PRINTF(4, 5);
 void cause_unsupported(causes *self, const field_path *path, const json *value,
                        const char *const *supported);
+void cause_out_of_range(causes *self, const field_path *path, const json *value, int64_t least,
+                        int64_t most);
 void cause_duplicate(causes *self, const field_path *path, const json *value);
 void cause_not_found(causes *self, const field_path *path, const json *value);
 void cause_too_long(causes *self, const field_path *path, size_t most_bytes);

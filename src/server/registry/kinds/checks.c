@@ -3,48 +3,9 @@
 #include "quantity.h"
 #include "registry/metadata.h"
 
-#include <inttypes.h>
-
-bool check_required(causes *found, const field_path *path, const json *object, const char *key) {
-    const json *value = json_get(object, key);
-    bool is_missing =
-        json_is_absent(value) ||
-        ((value->type == JSON_STRING || value->type == JSON_ARRAY) && value->length == 0);
-    if (is_missing)
-        cause_required(found, PATH_FIELD(path, key), NULL);
-    return !is_missing;
-}
-
-void check_choice(causes *found, const field_path *path, const json *object, const char *key,
-                  const char *const *choices) {
-    const json *value = json_get(object, key);
-    if (!json_is_absent(value) && !text_is_one_of(json_text(value), choices))
-        cause_unsupported(found, PATH_FIELD(path, key), value, choices);
-}
-
-void check_range(causes *found, const field_path *path, const json *object, const char *key,
-                 int64_t least, int64_t most) {
-    const json *value = json_get(object, key);
-    if (!json_is(value, JSON_INTEGER) || (value->integer >= least && value->integer <= most))
-        return;
-    if (most == INT64_MAX)
-        cause_invalid(found, PATH_FIELD(path, key), value,
-                      "must be greater than or equal to %" PRId64, least);
-    else
-        cause_invalid(found, PATH_FIELD(path, key), value,
-                      "must be between %" PRId64 " and %" PRId64 ", inclusive", least, most);
-}
-
 void check_not_negative(causes *found, const field_path *path, const json *object,
                         const char *key) {
     check_range(found, path, object, key, 0, INT64_MAX);
-}
-
-void check_member_name(causes *found, const field_path *path, const json *object, const char *key,
-                       name_check *check) {
-    const json *value = json_get(object, key);
-    if (json_is(value, JSON_STRING))
-        check_name(found, PATH_FIELD(path, key), value->text, check);
 }
 
 static void check_requirement(causes *found, const field_path *path, const json *expression) {
@@ -152,19 +113,6 @@ void check_required_name(causes *found, const field_path *path, const json *obje
                          name_check *check) {
     if (check_required(found, path, object, key))
         check_member_name(found, path, object, key, check);
-}
-
-void check_member(causes *found, const field_path *path, const json *object, const char *key,
-                  value_check *check) {
-    const json *value = json_get(object, key);
-    if (!json_is_absent(value))
-        check(found, PATH_FIELD(path, key), value);
-}
-
-void check_items(causes *found, const field_path *path, const json *object, const char *key,
-                 value_check *check) {
-    JSON_EACH_ITEM(item, json_get(object, key))
-        check(found, PATH_INDEX(PATH_FIELD(path, key), item_index), item);
 }
 
 void refuse_member(causes *found, const field_path *path, const json *object, const char *key,

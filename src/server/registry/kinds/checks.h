@@ -7,18 +7,47 @@
 #define SPEC_PATH PATH_FIELD(NULL, "spec")
 #define STATUS_PATH PATH_FIELD(NULL, "status")
 
+/* `path` is that of `value`. */
+typedef void value_check(causes *found, const field_path *path, const json *value);
+
+/* Those that are inline leave the key to the compiler, and cost little for an absent member. */
+
 /* Not absent, and no empty string or list. Returns whether it is there. */
-bool check_required(causes *found, const field_path *path, const json *object, const char *key);
+JSON_INLINE bool check_required(causes *found, const field_path *path, const json *object,
+                                const char *key) {
+    const json *value = json_get(object, key);
+    bool is_missing =
+        json_is_absent(value) ||
+        ((value->type == JSON_STRING || value->type == JSON_ARRAY) && value->length == 0);
+    if (is_missing)
+        cause_required(found, PATH_FIELD(path, key), NULL);
+    return !is_missing;
+}
 
 /* The rest pass an absent member. */
 
-void check_choice(causes *found, const field_path *path, const json *object, const char *key,
-                  const char *const *choices);
-void check_range(causes *found, const field_path *path, const json *object, const char *key,
-                 int64_t least, int64_t most);
+JSON_INLINE void check_choice(causes *found, const field_path *path, const json *object,
+                              const char *key, const char *const *choices) {
+    const json *value = json_get(object, key);
+    if (!json_is_absent(value) && !text_is_one_of(json_text(value), choices))
+        cause_unsupported(found, PATH_FIELD(path, key), value, choices);
+}
+
+JSON_INLINE void check_range(causes *found, const field_path *path, const json *object,
+                             const char *key, int64_t least, int64_t most) {
+    const json *value = json_get(object, key);
+    if (json_is(value, JSON_INTEGER) && (value->integer < least || value->integer > most))
+        cause_out_of_range(found, PATH_FIELD(path, key), value, least, most);
+}
+
+JSON_INLINE void check_member_name(causes *found, const field_path *path, const json *object,
+                                   const char *key, name_check *check) {
+    const json *value = json_get(object, key);
+    if (json_is(value, JSON_STRING))
+        check_name(found, PATH_FIELD(path, key), value->text, check);
+}
+
 void check_not_negative(causes *found, const field_path *path, const json *object, const char *key);
-void check_member_name(causes *found, const field_path *path, const json *object, const char *key,
-                       name_check *check);
 void check_label_selector(causes *found, const field_path *path, const json *object,
                           const char *key);
 
@@ -38,14 +67,19 @@ void check_required_choice(causes *found, const field_path *path, const json *ob
 void check_required_name(causes *found, const field_path *path, const json *object, const char *key,
                          name_check *check);
 
-/* `path` is that of `value`. */
-typedef void value_check(causes *found, const field_path *path, const json *value);
-
 /* For the member, if it is there; and for each of its items. */
-void check_member(causes *found, const field_path *path, const json *object, const char *key,
-                  value_check *check);
-void check_items(causes *found, const field_path *path, const json *object, const char *key,
-                 value_check *check);
+JSON_INLINE void check_member(causes *found, const field_path *path, const json *object,
+                              const char *key, value_check *check) {
+    const json *value = json_get(object, key);
+    if (!json_is_absent(value))
+        check(found, PATH_FIELD(path, key), value);
+}
+
+JSON_INLINE void check_items(causes *found, const field_path *path, const json *object,
+                             const char *key, value_check *check) {
+    JSON_EACH_ITEM(item, json_get(object, key))
+        check(found, PATH_INDEX(PATH_FIELD(path, key), item_index), item);
+}
 
 /* Notes that the member is Invalid. */
 void refuse_member(causes *found, const field_path *path, const json *object, const char *key,
