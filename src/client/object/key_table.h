@@ -40,17 +40,20 @@ unsigned key_table_add(_Atomic uint16_t *slot, bytes key);
 
 /* The key and its NUL fit in `word_count` words. */
 JSON_INLINE unsigned key_number_in_words(bytes key, size_t word_count) {
+    uint64_t words[KEY_WORDS];
     uint64_t hash = 0;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < word_count; i++)
-        hash = (hash + key_word(key, i)) * 0x9e3779b97f4a7c15U;
+    for (size_t i = 0; i < word_count; i++) {
+        words[i] = key_word(key, i);
+        hash = (hash + words[i]) * 0x9e3779b97f4a7c15U;
+    }
     _Atomic uint16_t *slot = &known_keys.slots[hash >> (64 - KEY_SLOT_BITS)];
     unsigned number = atomic_load_explicit(slot, memory_order_acquire);
     if (!LIKELY(number != NO_KEY_NUMBER))
         return key_table_add(slot, key);
 #pragma GCC unroll 4
     for (size_t i = 0; i < word_count; i++) {
-        if (!LIKELY(known_keys.keys[number][i] == key_word(key, i)))
+        if (!LIKELY(known_keys.keys[number][i] == words[i]))
             return NO_KEY_NUMBER;
     }
     return number;

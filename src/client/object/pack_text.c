@@ -10,6 +10,7 @@
 
 enum {
     BLOCK = sizeof(json_characters),
+    TWO_BLOCKS = 2 * BLOCK,
     /* Go writes maps in order, and no struct has more fields. It bounds the cost of sorting. */
     FARTHEST_MOVE = 64,
 };
@@ -20,52 +21,68 @@ static const json *parse_token(text_packer *self, const char *start, const char 
     return value;
 }
 
-/* BLOCK if there is none. */
-JSON_INLINE size_t first_mark(json_characters marks) {
-    return (unsigned)__builtin_ctz(json_mark_bits(marks) | 1U << BLOCK);
+/* Returns a bit for each character that is not plain. */
+JSON_INLINE unsigned copy_block(uint8_t *to, const char *at) {
+    return json_mark_bits((json_characters)json_copy_block((char *)to, at));
 }
 
-/* Copies a block, and returns how many characters at its start are plain. */
-JSON_INLINE size_t copy_block(uint8_t *to, const char *at) {
-    return first_mark((json_characters)json_copy_block((char *)to, at));
+/* Appends its content and a NUL, if all its characters are simple. */
+static bool write_simple_string(packer *out, bytes text) {
+    if (!packer_reserve(out, text.length + 1))
+        return false;
+    uint8_t *to = out->at;
+    for (const char *at = text.data, *end = at + text.length; at < end;) {
+        *to = (uint8_t)json_read_simple_character(&at);
+        if (*to++ == '\0')
+            return false;
+    }
+    *to = '\0';
+    out->at = to + 1;
+    return true;
 }
 
-/* For a string with characters that are not simple. */
-static const char *write_parsed_string(text_packer *self, const char *quote) {
+/* It begins again, at `start` in the block. */
+static const char *write_string_slowly(text_packer *self, size_t start, const char *quote) {
+    self->packer.at = self->packer.block + start;
     json_quoted string;
     const char *end = json_read_quoted(&string, quote, self->end);
-    const json *value = end ? parse_token(self, quote, end) : NULL;
+    if (!end || write_simple_string(&self->packer, string.text))
+        return end;
+    const json *value = parse_token(self, quote, end);
     if (!value || !packer_reserve(&self->packer, (size_t)value->length + 1))
         return NULL;
     self->packer.at = mempcpy(self->packer.at, value->text, (size_t)value->length + 1);
     return end;
 }
 
-/* Appends its content and a NUL. */
+/* Appends its content and a NUL, a block at a time. At each escape the rest of the block is copied
+ * again, one place earlier. */
 static const char *write_string(text_packer *self, const char *quote) {
     packer *out = &self->packer;
-    const char *end = self->end;
     size_t start = packer_offset(out);
-    for (const char *at = quote + 1; at < end && packer_reserve(out, BLOCK);) {
+    for (const char *at = quote + 1;
+         self->end - at > TWO_BLOCKS && packer_reserve(out, TWO_BLOCKS);) {
         uint8_t *to = out->at;
-        size_t plain = LIKELY(end - at > BLOCK) ? copy_block(to, at) : 0;
-        at += plain;
-        if (plain == BLOCK) {
-            out->at = to + BLOCK;
-            continue;
+        size_t length = BLOCK;
+        for (unsigned marks = copy_block(to, at); marks; to--) {
+            size_t place = (unsigned)__builtin_ctz(marks);
+            const char *rest = at + place;
+            if (*rest == '"') {
+                to[place] = '\0';
+                out->at = to + place + 1;
+                return rest + 1;
+            }
+            to[place] = (uint8_t)json_read_simple_character(&rest);
+            if (to[place] == '\0')
+                return write_string_slowly(self, start, quote);
+            memcpy(to + place + 1, rest, BLOCK);
+            marks &= ~(3U << place);
+            length += place == BLOCK - 1;
         }
-        out->at = to + plain + 1;
-        if (*at == '"') {
-            to[plain] = '\0';
-            return at + 1;
-        }
-        to[plain] = (uint8_t)json_read_simple_character(&at);
-        if (to[plain] == '\0') {
-            out->at = out->block + start;
-            return write_parsed_string(self, quote);
-        }
+        at += length;
+        out->at = to + length;
     }
-    return NULL;
+    return write_string_slowly(self, start, quote);
 }
 
 JSON_INLINE const char *pack_string(text_packer *self, packed_key key, const char *quote) {
@@ -74,7 +91,7 @@ JSON_INLINE const char *pack_string(text_packer *self, packed_key key, const cha
         return NULL;
     const char *at = quote + 1;
     if (LIKELY(self->end - at > BLOCK)) {
-        size_t length = copy_block(payload, at);
+        size_t length = (unsigned)__builtin_ctz(copy_block(payload, at) | 1U << BLOCK);
         if (LIKELY(at[length] == '"')) {
             payload[length] = '\0';
             self->packer.at = payload + length + 1;
@@ -177,15 +194,17 @@ JSON_INLINE uint64_t rank_of(bytes key) {
     return be64toh(key_word(key, 0));
 }
 
-/* The length of a key, unless that has a space, an escaped quote or the like, or is long. */
-JSON_INLINE size_t guess_key_length(const char *at) {
+/* How many characters at the start of a block come after the quote in ASCII. */
+JSON_INLINE size_t count_above_quote(const char *at) {
     json_characters block;
     memcpy(&block, at, BLOCK);
-    unsigned stops = json_mark_bits(block <= '"');
-    if (LIKELY(stops))
-        return (unsigned)__builtin_ctz(stops);
-    memcpy(&block, at + BLOCK - 1, BLOCK);
-    return BLOCK - 1 + first_mark(block <= '"');
+    return (size_t)__builtin_ctzll(~(uint64_t)json_mark_bits(block > '"'));
+}
+
+/* The length of a key, unless that has a space, an escaped quote or the like, or is long. */
+JSON_INLINE size_t guess_key_length(const char *at) {
+    size_t length = count_above_quote(at);
+    return LIKELY(length < BLOCK) ? length : BLOCK - 1 + count_above_quote(at + BLOCK - 1);
 }
 
 /* For a key without a number. */

@@ -235,7 +235,7 @@ static void write_random_text(buffer *out, uint64_t *seed, int depth) {
         buffer_append_text(out, words[random_below(seed, COUNT_OF(words))]);
     } else if (kind == 1) {
         buffer_append_char(out, '"');
-        for (uint64_t left = random_below(seed, 3); left > 0; left--)
+        for (uint64_t left = random_below(seed, 6); left > 0; left--)
             buffer_append_text(out, pieces[random_below(seed, COUNT_OF(pieces))]);
         buffer_append_char(out, '"');
     } else {
@@ -252,7 +252,9 @@ static void write_random_text(buffer *out, uint64_t *seed, int depth) {
 
 /* Returns whether the short cut took the text. */
 static bool check_short_cut(bytes given, const object_kind *assumed) {
-    char *text = memcpy(alloc_bytes(given.length), given.data, given.length); /* with no end mark */
+    char *text = alloc_bytes(given.length); /* with no end mark */
+    if (given.data)
+        memcpy(text, given.data, given.length);
     lw_object *quick = NULL;
     size_t length = object_from_compact_json(&quick, (bytes){text, given.length}, assumed);
     alloc_free(text);
@@ -289,6 +291,17 @@ TEST(the_short_cut_from_text_agrees_with_the_parser) {
     assert_in_range(taken, rounds / 2, rounds - 1);
 }
 
+TEST(an_escape_may_stand_anywhere_in_a_block) {
+    const int places = 36;
+    for (int i = 0; i < places * places; i++) {
+        buffer text = {0};
+        buffer_printf(&text, "{\"a\":\"%*s\\\\%*s\\\"\\n\",\"b\":\"%*s\"}", i / places, "",
+                      i % places, "", places, "");
+        assert_true(check_short_cut(buffer_bytes(&text), NULL));
+        buffer_free(&text);
+    }
+}
+
 /* Beyond the packer's first space, and beyond what a head's two bytes reach. */
 TEST(a_large_text_is_packed_whatever_allocation_fails) {
     buffer text = {0};
@@ -296,7 +309,7 @@ TEST(a_large_text_is_packed_whatever_allocation_fails) {
         buffer_printf(&text, "%c\"key \\\"%04d\":[\"%*s\",{\"a\":%d,\"b\":{}}]", i == 0 ? '{' : ',',
                       i, i % 50, "", i);
     buffer_append_char(&text, '}');
-    assert_true(check_short_cut(bytes_of(buffer_text(&text)), NULL));
+    assert_true(check_short_cut(buffer_bytes(&text), NULL));
 
     for (long successes = 0, left = -1; left < 0; successes++) {
         lw_object *whole = NULL;
@@ -350,6 +363,7 @@ int main(void) {
         cmocka_unit_test(nesting_is_bounded),
         cmocka_unit_test(objects_agree_with_the_trees_they_came_from),
         cmocka_unit_test(the_short_cut_from_text_agrees_with_the_parser),
+        cmocka_unit_test(an_escape_may_stand_anywhere_in_a_block),
         cmocka_unit_test(a_large_text_is_packed_whatever_allocation_fails),
         cmocka_unit_test(a_failed_allocation_is_an_error_and_never_a_wrong_object),
     };
