@@ -355,7 +355,7 @@ void http1_parser_free(http1_parser *self) {
 
 const char *http_find_header(const http_header *headers, size_t count, const char *name) {
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(headers[i].name, name) == 0)
+        if (*headers[i].name == *name && strcmp(headers[i].name, name) == 0)
             return headers[i].value;
     }
     return NULL;

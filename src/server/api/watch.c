@@ -18,29 +18,30 @@ enum {
     LAST_BOOKMARK_LEAD_MS = 2000,
 };
 
-/* It lives in the exchange's arena, and belongs to its loop. */
+/* It lives in the exchange's arena, and belongs to its loop. What every event touches comes first,
+ * in few cache lines. */
 typedef struct watch {
     body_source source;
     exchange *exchange;
     const api *api;
-    list_options options;
+    watcher *watcher;  /* NULL once it has ended */
+    lw_error *failure; /* to be sent as the last event */
+    snapshot *initial; /* NULL once all of it has been sent */
+    bool is_bookmark_due;
+    bool is_ending;
+    bool is_stopping; /* the server is */
     watch_framer framer;
+    list_options options;
     roster_entry entry;
     watch_fault fault;
 
-    snapshot *initial; /* NULL once all of it has been sent */
     scan initial_items;
     bool has_begun_initial;
     timer stall;
-    watcher *watcher;  /* NULL once it has ended */
-    lw_error *failure; /* to be sent as the last event */
 
     timer alarm;
     int64_t deadline_ms;
-    bool is_bookmark_due;
     bool is_last_alarm;
-    bool is_ending;
-    bool is_stopping; /* the server is */
 } watch;
 
 static void wake(void *context) {

@@ -4,9 +4,9 @@
 
 #include "alloc.h"
 #include "clock.h"
+#include "compose.h"
 #include "errors.h"
 
-#include <stdio.h>
 #include <strings.h>
 #include <time.h>
 
@@ -299,6 +299,11 @@ void exchange_add_header(exchange *self, const char *name, const char *value) {
                     copy + strspn(copy, " \t"));
 }
 
+/* For a constant name, and a value that needs no cleaning. */
+static void add_own_header(exchange *self, const char *name, const char *value) {
+    header_list_add(&self->headers, &self->arena, name, arena_string(&self->arena, value));
+}
+
 static const char *current_date(worker *self) {
     time_t now = time(NULL);
     struct tm parts;
@@ -320,7 +325,7 @@ static void begin_response(exchange *self, int status, const char *content_type)
     self->status = status;
     if (!text_is_empty(content_type))
         exchange_add_header(self, "content-type", content_type);
-    exchange_add_header(self, "date", current_date(self->connection->worker));
+    add_own_header(self, "date", current_date(self->connection->worker));
     tell_protocol(self, protocol_of(self)->respond);
 }
 
@@ -330,11 +335,8 @@ void exchange_respond(exchange *self, int status, const char *content_type, buff
         *body = (buffer){0};
     }
     self->state = BODY_DONE;
-    if (status_has_body(status)) {
-        char length[sizeof "18446744073709551615"];
-        (void)snprintf(length, sizeof length, "%zu", self->output.length);
-        exchange_add_header(self, "content-length", length);
-    }
+    if (status_has_body(status))
+        add_own_header(self, "content-length", text_of_integer((int64_t)self->output.length).text);
     begin_response(self, status, content_type);
 }
 

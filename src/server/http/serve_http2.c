@@ -2,12 +2,12 @@
 #include "http/internal.h"
 
 #include "alloc.h"
+#include "compose.h"
 #include "http/http2_memory.h"
 #include "log.h"
 #include "net/http_status.h"
 
 #include <nghttp2/nghttp2.h>
-#include <stdio.h>
 
 /* From this version on, streams can be scheduled without RFC 7540's tree, and later only so. */
 #define HAS_EXTENSIBLE_PRIORITIES (NGHTTP2_VERSION_NUM >= 0x013200)
@@ -273,11 +273,10 @@ static int complete_data(nghttp2_session *frames, nghttp2_frame *frame, const ui
 }
 
 static void respond(exchange *self) {
-    char status[sizeof "-2147483648"];
-    (void)snprintf(status, sizeof status, "%d", self->status);
+    integer_text status = text_of_integer(self->status);
     size_t count = self->headers.count + 1;
     nghttp2_nv *fields = arena_alloc(&self->arena, count * sizeof *fields);
-    fields[0] = field(":status", status);
+    fields[0] = field(":status", status.text);
     for (size_t i = 1; i < count; i++)
         fields[i] = field(self->headers.items[i - 1].name, self->headers.items[i - 1].value);
 

@@ -4,7 +4,10 @@
 #include "errors.h"
 #include "loop/fiber.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 struct loop {
     uv_loop_t uv;
@@ -12,7 +15,10 @@ struct loop {
 
     pthread_mutex_t lock; /* guards posted */
     list posted;
-    uv_async_t doorbell;      /* keeps the loop alive while there are holds */
+    /* An eventfd. Up to libuv 1.44, a loop that uv_async_send() has woken spins until that call has
+     * returned, which takes long if the loop has just taken the caller's core. */
+    int bell;
+    uv_poll_t doorbell;       /* keeps the loop alive while there are holds */
     pthread_rwlock_t ringing; /* shared by those who ring it, so that it is not closed under them */
     bool has_posted_to_itself; /* without ringing: the end of the turn looks instead */
     size_t holds;
@@ -33,8 +39,7 @@ static void run_jobs(list *jobs) {
     }
 }
 
-static void run_posted(uv_async_t *doorbell) {
-    loop *self = CONTAINER_OF(doorbell, loop, doorbell);
+static void run_posted(loop *self) {
     list jobs;
     list_init(&jobs);
     self->has_posted_to_itself = false;
@@ -42,6 +47,14 @@ static void run_posted(uv_async_t *doorbell) {
     list_append_all(&jobs, &self->posted);
     pthread_mutex_unlock(&self->lock);
     run_jobs(&jobs);
+}
+
+static void answer_doorbell(uv_poll_t *doorbell, int status, int ready) {
+    (void)status;
+    (void)ready;
+    loop *self = CONTAINER_OF(doorbell, loop, doorbell);
+    eventfd_read(self->bell, &(eventfd_t){0});
+    run_posted(self);
 }
 
 static void stay_awake(uv_idle_t *idle) {
@@ -52,7 +65,7 @@ static void stay_awake(uv_idle_t *idle) {
 static void end_turn(uv_check_t *check) {
     loop *self = CONTAINER_OF(check, loop, after_poll);
     if (self->has_posted_to_itself)
-        run_posted(&self->doorbell);
+        run_posted(self);
 
     list jobs;
     list_init(&jobs);
@@ -76,15 +89,17 @@ static void *run(void *argument) {
     uv_close((uv_handle_t *)&self->after_poll, NULL);
     uv_run(&self->uv, UV_RUN_DEFAULT);
     uv_loop_close(&self->uv);
+    close(self->bell);
     fiber_free_spares();
     return NULL;
 }
 
 lw_error *loop_start(loop **out, const char *thread_name) {
     loop *self = ALLOC(loop);
-    int failure = -uv_loop_init(&self->uv);
+    self->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    int failure = self->bell < 0 ? errno : -uv_loop_init(&self->uv);
     if (!failure)
-        failure = -uv_async_init(&self->uv, &self->doorbell, run_posted);
+        failure = -uv_poll_init(&self->uv, &self->doorbell, self->bell);
     if (!failure) {
         pthread_mutex_init(&self->lock, NULL);
         pthread_rwlock_init(&self->ringing, NULL);
@@ -92,6 +107,7 @@ lw_error *loop_start(loop **out, const char *thread_name) {
         list_init(&self->turn_end);
         list_init(&self->turn_last);
         self->holds = 1; /* until loop_finish() */
+        uv_poll_start(&self->doorbell, UV_READABLE, answer_doorbell);
         uv_idle_init(&self->uv, &self->before_poll);
         uv_check_init(&self->uv, &self->after_poll);
         uv_check_start(&self->after_poll, end_turn);
@@ -151,7 +167,7 @@ void loop_post_all(loop *self, list *jobs) {
     pthread_mutex_unlock(&self->lock);
 
     if (must_ring) {
-        uv_async_send(&self->doorbell);
+        eventfd_write(self->bell, 1);
         pthread_rwlock_unlock(&self->ringing);
     } else if (is_own) {
         self->has_posted_to_itself = true;
