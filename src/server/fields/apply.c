@@ -2,6 +2,8 @@
  * who owns what has changed. */
 #include "fields/apply.h"
 
+#include "json/fork.h"
+
 static lw_error *check_configuration(const field_manager *manager, const json *live,
                                      const json *configuration) {
     const char *api_version = json_text_at(configuration, "apiVersion");
@@ -46,8 +48,10 @@ static lw_error *keyless_item(void) {
 static lw_error *read_owners(owners *out, const field_manager *manager, const json *entries,
                              const json *live) {
     *out = owners_read(live->arena, entries);
-    change nothing = change_of(live->arena, manager, live, live);
-    change_fit_owners(&nothing, out);
+    if (manager_schema_may_change(manager)) {
+        change nothing = change_of(live->arena, manager, live, live);
+        change_fit_owners(&nothing, out);
+    }
     return out->count > 0 || adopt_unowned(manager, live, out) ? NULL : keyless_item();
 }
 
@@ -64,7 +68,7 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
 
     /* The caller will edit the result, so it must not link to `live`. */
     arena *arena = configuration->arena;
-    json *before = json_clone(arena, without_managed_fields(arena, live));
+    json *before = json_fork(arena, without_managed_fields(arena, live));
     owners all;
     err = read_owners(&all, manager, json_at(live, "metadata.managedFields"), before);
     if (err)
@@ -79,8 +83,10 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
         manager_without_ignored(manager, arena, shape_fields_of(arena, shape, configuration));
 
     json *after = shape_merge(arena, shape, before, configuration);
+    field_set *owned = without_identity(arena, applier->fields);
+    bool owns_the_same = json_equals(owned, earlier.fields); /* as most applies do */
     if (!text_equal(earlier.api_version, applier->api_version) ||
-        field_set_difference(arena, earlier.fields, applier->fields))
+        (!owns_the_same && field_set_difference(arena, earlier.fields, applier->fields)))
         after = apply_prune(manager, after, &all, &earlier);
     change apply = change_of(arena, manager, before, after);
     if (apply.here.failed)
@@ -94,7 +100,7 @@ lw_error *managed_fields_apply(json **out, const field_manager *manager, const j
     }
 
     change_disown(&apply, &all, applier);
-    applier->fields = without_identity(arena, applier->fields);
+    applier->fields = owns_the_same ? earlier.fields : owned; /* the former is still text */
     if (!json_equals(before, after))
         applier->time = manager_time(manager, arena);
     if (is_kubectl(manager))

@@ -33,6 +33,11 @@ void change_record_update(change *self, owners *all);
 json *manager_convert(shape *shape, const field_manager *manager, arena *arena, const json *object,
                       const char *api_version);
 
+/* Only a CRD's schema, which has no name, can have changed under the stored entries. */
+static inline bool manager_schema_may_change(const field_manager *manager) {
+    return !manager->schema->name;
+}
+
 /* The manager as an owner of nothing yet. */
 owner manager_as_owner(const field_manager *manager, bool is_apply);
 

@@ -1,14 +1,6 @@
 /* From objects to field sets. */
 #include "fields/shape.h"
 
-#include "json/pairs.h"
-
-/* Most of an object does not change in a write, and plain equality is the quickest way to see
- * that. Asking at every level would make deep objects quadratic. */
-enum {
-    DEEPEST_SHORTCUT = 8
-};
-
 /* Such as a string where the other side has an object, which only an untyped field allows. */
 static bool is_other_type(shape shape, const json *value) {
     return !json_is_absent(value) && value->type != shape_container_type(shape);
@@ -66,8 +58,7 @@ comparison shape_compare(arena *arena, shape shape, const json *before, const js
             continue;
         comparison part =
             is_list ? compare_items(arena, shape_of_item(shape), pair.left, pair.right)
-                    : shape_compare(arena, shape_of_member(shape, (json_key){pair.tag, pair.key}),
-                                    pair.left, pair.right);
+                    : shape_compare(arena, shape_of_pair(shape, &pair), pair.left, pair.right);
         failed |= part.failed;
         if (!part.changed && !part.removed)
             continue;
@@ -91,6 +82,12 @@ static bool is_owned_itself(shape shape, const json *value) {
            (value->type == JSON_OBJECT && value->length == 0);
 }
 
+static field_set *fields_of_member(arena *arena, shape parent, const json_member *member) {
+    if (member->value->type != JSON_OBJECT && member->value->type != JSON_ARRAY)
+        return json_new_object(arena); /* whatever its shape */
+    return shape_fields_of(arena, shape_of_member(parent, json_member_key(member)), member->value);
+}
+
 field_set *shape_fields_of(arena *arena, shape shape, const json *value) {
     field_set_builder node = {.arena = arena, .most_children = json_count(value)};
     if (shape.kind == SHAPE_LIST) {
@@ -100,8 +97,7 @@ field_set *shape_fields_of(arena *arena, shape shape, const json *value) {
     } else if (shape.kind == SHAPE_OBJECT) {
         JSON_EACH_MEMBER(member, value)
             field_set_add(&node, field_set_step(arena, member->key),
-                          shape_fields_of(arena, shape_of_member(shape, json_member_key(member)),
-                                          member->value));
+                          fields_of_member(arena, shape, member));
     }
     return field_set_finish(&node, is_owned_itself(shape, value));
 }

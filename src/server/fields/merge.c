@@ -1,8 +1,6 @@
 /* Merging a configuration into an object, and taking fields out of one. */
 #include "fields/shape.h"
 
-#include "json/pairs.h"
-
 /* A merge of two lists with keys. The configuration's items come out in its order, and an item
  * that only the live list has stays after the same neighbour, as far as that is possible. */
 typedef struct list_merge {
@@ -78,7 +76,7 @@ json *shape_merge(arena *arena, shape shape, json *live, json *configuration) {
         return live;
     bool merges = shape_has_parts(shape, live) &&
                   (configuration->type == live->type || configuration->type == JSON_NULL);
-    if (!merges)
+    if (!merges || (shape.depth < DEEPEST_SHORTCUT && json_equals(live, configuration)))
         return configuration;
     if (shape.kind == SHAPE_LIST)
         return merge_lists(arena, shape, live, configuration);
@@ -86,9 +84,7 @@ json *shape_merge(arena *arena, shape shape, json *live, json *configuration) {
     json *merged = json_new_object(arena);
     for (json_pairs pair = json_pairs_of(live, configuration); json_pairs_next(&pair);)
         json_append_member(merged, pair.key,
-                           shape_merge(arena,
-                                       shape_of_member(shape, (json_key){pair.tag, pair.key}),
-                                       pair.left, pair.right));
+                           shape_merge(arena, shape_of_pair(shape, &pair), pair.left, pair.right));
     return merged;
 }
 

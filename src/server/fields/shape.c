@@ -48,6 +48,12 @@ shape shape_of_member(shape parent, json_key name) {
     return member;
 }
 
+shape shape_of_pair(shape parent, const json_pairs *pair) {
+    if (json_count(pair->left) > 0 || json_count(pair->right) > 0)
+        return shape_of_member(parent, (json_key){pair->tag, pair->key});
+    return (shape){&untyped, SHAPE_WHOLE, parent.depth + 1};
+}
+
 shape shape_of_item(shape list) {
     return below(list, list.schema->type == SCHEMA_LIST ? list.schema->element : NULL);
 }

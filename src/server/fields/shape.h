@@ -5,6 +5,7 @@
 #include "errors.h"
 #include "fields/field_set.h"
 #include "schema/schema.h"
+#include "json/pairs.h"
 
 typedef enum shape_kind {
     SHAPE_WHOLE,  /* a scalar, or anything atomic */
@@ -20,6 +21,12 @@ typedef struct shape {
     bool is_open;     /* takes fields that the schema does not name */
 } shape;
 
+/* Most of an object does not change in a write, and plain equality is the quickest way to see
+ * that. Asking at every level would make deep objects quadratic. */
+enum {
+    DEEPEST_SHORTCUT = 8
+};
+
 static inline json_type shape_container_type(shape shape) {
     return shape.kind == SHAPE_LIST ? JSON_ARRAY : JSON_OBJECT;
 }
@@ -34,6 +41,8 @@ static inline bool shape_has_parts(shape shape, const json *value) {
 
 shape shape_of(const schema *schema);
 shape shape_of_member(shape parent, json_key name);
+/* Likewise, but if neither side has parts, which is usual, it does not consult the schema. */
+shape shape_of_pair(shape parent, const json_pairs *pair);
 shape shape_of_item(shape list);
 /* Either of the two, by a step of a field set. */
 shape shape_of_step(shape parent, const char *step);

@@ -28,8 +28,7 @@ void managed_fields_record_update(const field_manager *manager, const json *live
     change update = change_of(arena, manager, without_managed_fields(arena, live), object);
     if (update.here.failed)
         return;
-    /* Only a CRD's schema, which has no name, can have changed under the stored entries. */
-    if (sent || !manager->schema->name)
+    if (sent || manager_schema_may_change(manager))
         change_fit_owners(&update, &all);
     change_record_update(&update, &all);
     json_set(metadata, "managedFields", owners_write(&all));

@@ -3,11 +3,17 @@
 #include "registry/rules.h"
 #include "schema/go_values.h"
 
-static lw_error *normalize(const operation *op, body_type type, json *object, json *unknown) {
+static lw_error *normalize(const operation *op, body_type type, document sent) {
     const kind_rules *rules = op->resource->rules;
+    json *object = sent.value;
     if (type.is_own && rules->normalize)
-        return rules->normalize(op->resource, object, unknown);
-    lw_error *err = schema_normalize(type.schema, object, unknown);
+        return rules->normalize(op->resource, object, sent.unknown);
+
+    JSON_EACH_MEMBER(part, sent.normal)
+        json_remove(object, part->key);
+    lw_error *err = schema_normalize(type.schema, object, sent.unknown);
+    JSON_EACH_MEMBER(part, sent.normal)
+        json_set(object, part->key, part->value);
     if (!err) {
         json_set_text(object, "apiVersion", type.api_version);
         json_set_text(object, "kind", type.kind);
@@ -66,7 +72,7 @@ lw_error *conform(operation *op, document sent) {
         keep_reset_of_managed_fields(sent.value);
     lw_error *err = check_kind(op, type, sent.value);
     if (!err)
-        err = normalize(op, type, sent.value, sent.unknown);
+        err = normalize(op, type, sent);
     if (!err)
         err = conform_judge_fields(op, sent);
     if (err)

@@ -26,6 +26,35 @@ static lw_error *finish(operation *op, json *object) {
     return conform_identity(op, object);
 }
 
+static bool holds_null(const json *container) {
+    for (size_t i = 0; i < json_count(container); i++) {
+        const json *value =
+            container->type == JSON_ARRAY ? container->items[i] : container->members[i].value;
+        if (value->type == JSON_NULL || (json_count(value) > 0 && holds_null(value)))
+            return true;
+    }
+    return false;
+}
+
+/* Most patches leave the spec alone. A part that a merge did not name is as it was stored, and only
+ * a null in it can change when it is normalised again: a zero time, which then goes. */
+static const json *find_normal_parts(const operation *op, const json *object, const json *patch) {
+    if (resource_is_custom(op->resource) || op->resource->stored_as ||
+        !operation_body_type(op).is_own)
+        return NULL;
+    JSON_EACH_MEMBER(named, patch) {
+        if (*named->key == '$') /* a directive, which may reach any part */
+            return NULL;
+    }
+    json *parts = json_new_object(op->arena);
+    JSON_EACH_MEMBER(part, object) {
+        json_key key = json_member_key(part);
+        if (json_count(part->value) > 0 && !json_get_keyed(patch, key) && !holds_null(part->value))
+            json_append_keyed(parts, key, part->value);
+    }
+    return parts;
+}
+
 static lw_error *edit_by_patch(json **out, operation *op, const json *current, void *context) {
     const patching *how = context;
     json *patch = json_fork(op->arena, how->patch.value);
@@ -45,6 +74,8 @@ static lw_error *edit_by_patch(json **out, operation *op, const json *current, v
     document result = {*out, how->patch.duplicates};
     if (how->type == PATCH_JSON)
         result.unknown = patch_json_unknown_members(patch);
+    else
+        result.normal = find_normal_parts(op, *out, how->patch.value);
     err = blame_patch(op, conform(op, result), how->patch.value);
     if (err)
         return err;
@@ -60,7 +91,6 @@ static lw_error *edit_by_apply(json **out, operation *op, const json *current, v
     if (err)
         return err;
 
-    *out = json_fork(op->arena, *out); /* it may link to parts of `current`, and is edited next */
     const kind_rules *rules = op->resource->rules;
     err = rules->normalize_applied && operation_body_type(op).is_own
               ? rules->normalize_applied(op->resource, *out)

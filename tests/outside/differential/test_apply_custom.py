@@ -45,6 +45,9 @@ test_untyped_values = table(
     )
 )
 
+ESCAPED = {"anything": {'"\\': {"é": 1, "\n": {"": 1}}}, "tags": ['"é\n\\', "<"]}
+FIRST_FIELDS = "/metadata/managedFields/0/fieldsV1"
+
 test_custom_resources = table(
     row("an unknown field", apply(nonsense=1), apply_with({"nonsense": 1})),
     row("an unknown field in metadata", apply_with(meta(nonsense=1))),
@@ -61,6 +64,18 @@ test_custom_resources = table(
         apply("two", anything={"x": {}}, force=True),
         apply("two", anything={"x": {}}),
         get(ITEM),
+    ),
+    row(
+        "steps that need escapes",
+        create(GADGET.collection, GADGET.object() | {"spec": ESCAPED}),
+        patch(ITEM, {"spec": {"anything": {'"\\': {"é": None}}, "tags": ["<"]}}),
+        patch(ITEM, {"spec": {"anything": None}}),
+    ),
+    row(
+        "a JSON patch reaches into the fields",
+        apply(names={"a": "1", "b": "1"}),
+        patch(ITEM, [{"op": "remove", "path": f"{FIRST_FIELDS}/f:spec/f:names/f:a"}], "json"),
+        patch(ITEM, [{"op": "copy", "from": FIRST_FIELDS, "path": "/spec/anything"}], "json"),
     ),
     row("atoms", apply(whole={"a": "x"}), apply("two", whole={"b": 1}), apply(whole={"b": 1})),
     row(
