@@ -67,7 +67,8 @@ static inline json_words json_copy_block(char *out, const char *text) {
 }
 
 /* Copies up to a word, and returns it filled up with spaces. */
-static inline uint64_t json_copy_word(char *out, const char *text, size_t width) {
+__attribute__((always_inline)) static inline uint64_t json_copy_word(char *out, const char *text,
+                                                                     size_t width) {
     uint64_t word = 0x2020202020202020U;
     memcpy(&word, text, width);
     memcpy(out, &word, width);
@@ -75,7 +76,8 @@ static inline uint64_t json_copy_word(char *out, const char *text, size_t width)
 }
 
 /* For a text of one to two widths: its start and its end, which may overlap. */
-static inline json_words json_copy_ends(char *out, bytes text, size_t width) {
+__attribute__((always_inline)) static inline json_words json_copy_ends(char *out, bytes text,
+                                                                       size_t width) {
     size_t last = text.length - width;
     return json_mark_special((json_words){json_copy_word(out, text.data, width),
                                           json_copy_word(out + last, text.data + last, width)});

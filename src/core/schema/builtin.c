@@ -21,10 +21,12 @@ static const schema *find_kind(const char *api_version, const char *kind) {
 const schema *builtin_schema(const char *api_version, const char *kind) {
     if (!api_version || !kind)
         return NULL;
-    bool is_in_every_group = text_is_one_of(
-        kind, TEXT_LIST("CreateOptions", "DeleteOptions", "GetOptions", "ListOptions",
-                        "PatchOptions", "UpdateOptions", "WatchEvent"));
-    return find_kind(is_in_every_group ? META_VERSION : api_version, kind);
+    const schema *found = find_kind(api_version, kind);
+    bool is_in_every_group =
+        !found && text_is_one_of(kind, TEXT_LIST("CreateOptions", "DeleteOptions", "GetOptions",
+                                                 "ListOptions", "PatchOptions", "UpdateOptions",
+                                                 "WatchEvent"));
+    return is_in_every_group ? find_kind(META_VERSION, kind) : found;
 }
 
 const schema *builtin_metadata_schema(void) {

@@ -135,8 +135,8 @@ static json *normalize_quantity(normalizer *self, json *value, const field_path 
     } else {
         return refuse(self, value, path, "a quantity such as 250m or 64Mi");
     }
-    if (!spelling)
-        return NULL;
+    if (!spelling || quantity_is_simple((bytes){spelling->text, spelling->length}))
+        return spelling;
 
     quantity amount;
     if (!quantity_parse(&amount, spelling->text))

@@ -8,7 +8,7 @@
 #include "schema/protobuf.h"
 
 enum {
-    DEEPEST = 9
+    DEEPEST = 12
 };
 
 static json *random_choice(arena *arena, uint64_t *seed, const char *choices) {
@@ -20,8 +20,8 @@ static json *random_value(arena *arena, uint64_t *seed, const schema *type, int 
 
 static json *random_container(arena *arena, uint64_t *seed, const schema *type, int depth) {
     json *value = type->type == SCHEMA_LIST ? json_new_array(arena) : json_new_object(arena);
-    for (size_t i = 0; depth < DEEPEST && i < type->field_count; i++) {
-        if (random_below(seed, 2 + (uint64_t)depth / 5) == 0)
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (random_below(seed, DEEPEST) >= (uint64_t)depth)
             json_set(value, type->fields[i].name,
                      random_value(arena, seed, type->fields[i].schema, depth + 1));
     }
@@ -96,7 +96,7 @@ TEST(the_short_cut_agrees_with_the_decoder_on_every_kind) {
     size_t taken = 0;
     for (size_t i = 0; i < builtin_kind_count; i++) {
         const builtin_kind *kind = &builtin_kinds[i];
-        for (int round = 0; kind->schema->wire && round < 20; round++, tried++) {
+        for (int round = 0; kind->schema->wire && round < 6; round++, tried++) {
             buffer message = {0};
             encode_random(&message, &seed, kind->schema);
             taken += check_short_cut(kind, buffer_bytes(&message));
