@@ -18,7 +18,7 @@ LW_BEGIN_DECLS
 
 typedef struct lw_informer lw_informer;
 
-/* The callbacks run on the informer's own threads, and must not release it. */
+/* The callbacks run on the informer's own thread, and must not release it. */
 typedef struct lw_informer_options {
     size_t size;
     const char *namespace_name; /* by default, all */

@@ -6,9 +6,9 @@
 #include "errors.h"
 
 enum {
-    /* A watch that has been idle for so long keeps no larger buffer. */
-    IDLE_MS = 1000,
+    /* A watch that waits keeps no larger buffer for longer than this. */
     MOST_IDLE_CAPACITY = 32 * 1024,
+    SHRINK_INTERVAL_MS = 1000,
 };
 
 static void lock(exchange *self) {
@@ -73,17 +73,19 @@ static bool is_oversized(const buffer *space) {
     return space->length == 0 && space->capacity > MOST_IDLE_CAPACITY && !space->failed;
 }
 
-/* A busy watch would only have to grow its buffers again, so they go once a wait has been long. */
-static void wait_and_shrink(buffer *out, lw_context *ctx, exchange *self, int64_t deadline) {
-    bool may_shrink = is_oversized(out) || is_oversized(&self->received);
-    int64_t idle_at = may_shrink ? library_deadline_after(IDLE_MS) : LW_FOREVER;
-    if (condition_wait(&self->changed, &self->transport->mutex, ctx,
-                       idle_at < deadline ? idle_at : deadline))
-        return;
+/* Not at every wait, or a busy watch would be growing its buffers all the time. Returns when to
+ * call again. */
+static int64_t shrink_when_due(buffer *out, exchange *self) {
+    if (!is_oversized(out) && !is_oversized(&self->received))
+        return LW_FOREVER;
+    if (library_now_ms() < self->shrink_at)
+        return self->shrink_at;
     if (is_oversized(out))
         buffer_free(out);
     if (is_oversized(&self->received))
         buffer_free(&self->received);
+    self->shrink_at = library_deadline_after(SHRINK_INTERVAL_MS);
+    return LW_FOREVER;
 }
 
 static lw_error *await_body(buffer *out, lw_context *ctx, exchange *self, int64_t deadline) {
@@ -92,7 +94,9 @@ static lw_error *await_body(buffer *out, lw_context *ctx, exchange *self, int64_
             return lw_context_error(ctx);
         if (deadline != LW_FOREVER && library_now_ms() >= deadline)
             return lw_error_new(LW_ERROR_CONNECTION, "the server has gone silent");
-        wait_and_shrink(out, ctx, self, deadline);
+        int64_t shrink_at = shrink_when_due(out, self);
+        condition_wait(&self->changed, &self->transport->mutex, ctx,
+                       shrink_at < deadline ? shrink_at : deadline);
     }
     return self->received.length == 0 ? error_copy(self->failure) : NULL;
 }

@@ -51,6 +51,7 @@ typedef struct exchange {
     list in_inbox;
     exchange_progress progress;
     buffer received;
+    int64_t shrink_at;
     size_t taken; /* since the I/O thread last looked */
     size_t body_sent;
     bool has_head;
