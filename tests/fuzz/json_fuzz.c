@@ -5,7 +5,7 @@
 #include "scan_oracle.h"
 #include "support.h"
 #include "json/fork.h"
-#include "json/outline.h"
+#include "json/skim.h"
 
 /* Like Go, we mend broken characters and allow U+0000 in a key; Jansson does neither, and overlooks
  * a zero byte after a number. This swaps all those for characters that leave the grammar as it is.
@@ -34,7 +34,10 @@ static void check_packing(arena *scratch, bytes input) {
 
 static void check_outline(arena *scratch, bytes input) {
     buffer places = {0};
+    buffer skimmed = {0};
+    bool is_skimmed = json_skim(&skimmed, input);
     if (json_outline(&places, input)) {
+        REQUIRE(!is_skimmed || bytes_equal(buffer_bytes(&skimmed), buffer_bytes(&places)));
         json *whole = NULL;
         json *duplicates = json_new_array(scratch);
         REQUIRE_OK(json_parse_noting_duplicates(&whole, scratch, input, duplicates));
@@ -45,6 +48,7 @@ static void check_outline(arena *scratch, bytes input) {
             REQUIRE(json_equals(json_at(excerpt, *path), json_at(whole, *path)));
         }
     }
+    buffer_free(&skimmed);
     buffer_free(&places);
 }
 

@@ -4,7 +4,7 @@
 #include "cache/internal.h"
 
 enum {
-    PAGES_UNDER_WAY = 6
+    PAGES_UNDER_WAY = 4
 };
 
 typedef struct loaded_page {
@@ -20,8 +20,7 @@ typedef struct loaded_page {
 static void make_records(void *page) {
     loaded_page *self = page;
     for (size_t i = 0; i < self->content.count; i++) {
-        const store_entry *entry = &self->content.entries[i];
-        record *made = record_new(&self->owner->spec, entry->key, entry->value, entry->revision);
+        record *made = record_from_entry(&self->owner->spec, &self->content.entries[i]);
         if (made)
             self->records[self->record_count++] = made;
         self->bytes += record_footprint(made);

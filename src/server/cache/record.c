@@ -9,6 +9,7 @@
 #include "cache/record_text.h"
 #include "compose.h"
 #include "log.h"
+#include "json/skim.h"
 
 #include <stdatomic.h>
 
@@ -99,7 +100,7 @@ static void add_attributes(buffer *out, record *header, const char *key, const j
 /* Frees `draft`, whose start is room for the header. */
 static record *seal(buffer *draft, const record *header) {
     buffer_append_char(draft, '\0');
-    record *self = alloc_bytes(draft->length);
+    record *self = alloc_lasting(draft->length);
     memcpy(self, draft->data, draft->length);
     memcpy(self, header, offsetof(record, strings));
     self->size = (uint32_t)draft->length;
@@ -125,14 +126,16 @@ static const json *read_attributes(arena *arena, const collection_spec *spec, co
 }
 
 /* For a value as this server stores them; NULL for any other. */
-static record *splice_value(const collection_spec *spec, const char *key, bytes value,
-                            int64_t revision) {
+static record *splice_value(const collection_spec *spec, const char *key,
+                            const store_entry *entry) {
+    bytes value = entry->value;
+    int64_t revision = entry->revision;
     arena scratch = {0};
     buffer places = {0};
     buffer draft = {0};
     record *self = NULL;
     buffer_reserve(&places, USUAL_PLACES * sizeof(json_place));
-    if (json_outline(&places, value)) {
+    if (entry->is_vouched_for ? json_skim(&places, value) : json_outline(&places, value)) {
         record header = {.revision = revision, .spec = spec};
         size_t version = 0;
         buffer_reserve(&draft, USUAL_HEAD_SIZE + value.length + ROOM_FOR_VERSION);
@@ -167,17 +170,22 @@ static lw_error *rewrite_value(record **out, const collection_spec *spec, const 
     return err;
 }
 
-record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision) {
-    if (!value.data)
+record *record_from_entry(const collection_spec *spec, const store_entry *entry) {
+    if (!entry->value.data)
         return NULL;
-    const char *own_key = key + strlen(spec->key_prefix);
-    record *self = splice_value(spec, own_key, value, revision);
-    lw_error *err = self ? NULL : rewrite_value(&self, spec, own_key, value, revision);
+    const char *key = entry->key + strlen(spec->key_prefix);
+    record *self = splice_value(spec, key, entry);
+    lw_error *err = self ? NULL : rewrite_value(&self, spec, key, entry->value, entry->revision);
     if (err)
-        log_error("a stored value cannot be read, and is treated as absent", LOG_TEXT("key", key),
-                  LOG_NUMBER("revision", revision), LOG_CAUSE(err));
+        log_error("a stored value cannot be read, and is treated as absent",
+                  LOG_TEXT("key", entry->key), LOG_NUMBER("revision", entry->revision),
+                  LOG_CAUSE(err));
     lw_error_free(err);
     return self;
+}
+
+record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision) {
+    return record_from_entry(spec, &(store_entry){key, value, revision});
 }
 
 record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,

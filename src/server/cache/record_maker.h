@@ -10,6 +10,9 @@
  * logged: to the cache such a key does not exist. `spec` must outlive calls of record_field(). */
 record *record_new(const collection_spec *spec, const char *key, bytes value, int64_t revision);
 
+/* The same, and quicker if the value is vouched for. */
+record *record_from_entry(const collection_spec *spec, const store_entry *entry);
+
 /* Appends to `value` what is stored for `object`, which has metadata, and returns what
  * record_new() would make of that. `key` is the collection's. */
 record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,

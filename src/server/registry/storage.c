@@ -148,6 +148,7 @@ static lw_error *commit(attempt *self, bytes value) {
         .manager = op->manager,
         .guards = list_guards(op),
         .guard_count = json_count(op->claims),
+        .is_vouched_for = true,
     };
     int64_t revision = 0;
     int64_t submitted_us = tracer_is_on(options->tracer) ? clock_monotonic_us() : 0;

@@ -29,6 +29,7 @@ typedef struct store_entry {
     bytes value;
     int64_t revision; /* of the write that gave it this value */
     store_origin origin;
+    bool is_vouched_for; /* by its writer; only a store that checks each byte passes that on */
 } store_entry;
 
 /* One change to one key. A revision may hold several, each to another key. */
@@ -74,6 +75,7 @@ typedef struct store_change {
     const char *manager;
     const store_guard *guards; /* compared in the same step */
     size_t guard_count;
+    bool is_vouched_for; /* the value is an object as json_write() makes it */
 } store_change;
 
 /* Compares and swaps. Returns once the change is durable, with its revision. */

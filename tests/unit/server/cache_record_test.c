@@ -116,6 +116,23 @@ static void assert_same_attributes(const record *a, const record *b) {
                         (size_t)(record_json(a).data - record_key(a)));
 }
 
+TEST(a_value_that_is_vouched_for_makes_the_same_record_as_a_checked_one) {
+    log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        arena scratch = {0};
+        const char *text = json_to_text(&scratch, random_tree(&scratch, &seed, 0));
+        const store_entry entry = {"/things/a/n", bytes_of(text), 7, .is_vouched_for = true};
+        record *trusted = record_from_entry(&spec, &entry);
+        record *checked = record_new(&spec, entry.key, entry.value, entry.revision);
+        assert_int_equal(record_footprint(trusted), record_footprint(checked));
+        if (checked)
+            assert_memory_equal(trusted, checked, record_footprint(checked));
+        record_unref(checked);
+        record_unref(trusted);
+        arena_free(&scratch);
+    }
+}
+
 /* White space before a value makes it go through the parser. */
 TEST(a_spliced_value_makes_the_same_record_as_a_parsed_one) {
     log_configure(LOG_LEVEL_OFF, LOG_FORMAT_TEXT);
@@ -276,6 +293,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_has_a_version_and_no_kind),
         cmocka_unit_test(a_tree_makes_the_same_record_as_its_text),
+        cmocka_unit_test(a_value_that_is_vouched_for_makes_the_same_record_as_a_checked_one),
         cmocka_unit_test(a_spliced_value_makes_the_same_record_as_a_parsed_one),
         cmocka_unit_test(what_is_no_object_makes_no_record),
         cmocka_unit_test(labels_and_fields_are_extracted_and_survive_a_new_version),

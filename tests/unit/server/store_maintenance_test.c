@@ -182,6 +182,26 @@ STORE_TEST(the_store_serves_during_a_restore) {
     assert_string_equal(fixture_contents(fixture, "", 0), "/a=1 ");
 }
 
+static bool is_vouched_for(store_fixture *fixture, const char *key) {
+    store_page page = {0};
+    assert_ok(store_read(&page, fixture->store, &fixture->arena, &(store_range){key}));
+    assert_int_equal(page.count, 1);
+    return page.entries[0].is_vouched_for;
+}
+
+STORE_TEST(a_writers_word_outlasts_all_but_a_restore) {
+    const store_change change = {"/vouched", bytes_of("{}"), .is_vouched_for = true};
+    assert_ok(store_write(&(int64_t){0}, fixture->store, &change));
+    fixture_write(fixture, "/other", "{}", 0);
+    assert_ok(embedded_defragment(fixture->store));
+    reopen_if_on_disk(fixture);
+    assert_true(is_vouched_for(fixture, "/vouched"));
+    assert_false(is_vouched_for(fixture, "/other"));
+
+    assert_ok(restore(fixture, take_backup(fixture)));
+    assert_false(is_vouched_for(fixture, "/vouched"));
+}
+
 STORE_TEST(an_empty_backup_empties_the_store) {
     bytes backup = take_backup(fixture);
     fixture_write(fixture, "/a", "1", 0);
@@ -222,6 +242,7 @@ int main(void) {
         IN_MEMORY(a_backup_that_is_overtaken_fails),
         ON_EVERY_STORE(no_old_revision_means_anything_after_a_restore),
         ON_EVERY_STORE(the_store_serves_during_a_restore),
+        ON_DISK(a_writers_word_outlasts_all_but_a_restore),
         ON_EVERY_STORE(an_empty_backup_empties_the_store),
         IN_MEMORY(any_damage_to_a_backup_changes_nothing),
     };

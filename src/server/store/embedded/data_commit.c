@@ -43,6 +43,7 @@ static int put_stamp(const data_file *self, MDB_txn *transaction, int64_t compac
 static void encode_with_checksums(char *out, size_t size, const stored_record *record) {
     const store_entry *entry = &record->entry;
     record_encode_header(out + HEADER_OFFSET, record);
+    number_encode(out + FLAGS_OFFSET, entry->is_vouched_for ? FLAG_VOUCHED_FOR : 0);
     number_encode(out + VALUE_CHECKSUM_OFFSET, slot_checksum(entry->revision, entry->value));
     bytes covered = {out + VALUE_CHECKSUM_OFFSET, size - VALUE_CHECKSUM_OFFSET};
     number_encode(out, slot_checksum(entry->revision, covered));

@@ -18,9 +18,11 @@ enum {
     STAMP_CHECKSUM_OFFSET = STAMP_COMPACTED_OFFSET + NUMBER_SIZE,
     STAMP_SIZE = STAMP_CHECKSUM_OFFSET + NUMBER_SIZE,
 
-    /* A header is kept behind two checksums: that of all that follows it, and the value's. */
+    /* Before a header come the checksum of all that follows it, the value's, and the flags. */
     VALUE_CHECKSUM_OFFSET = NUMBER_SIZE,
-    HEADER_OFFSET = 2 * NUMBER_SIZE,
+    FLAGS_OFFSET = 2 * NUMBER_SIZE,
+    HEADER_OFFSET = 3 * NUMBER_SIZE,
+    FLAG_VOUCHED_FOR = 1,
 
     SIZE_STEP = 1 << 20,
 

@@ -51,6 +51,7 @@ static lw_error *read_record(found_record *out, const data_file *self, data_view
     out->value_checksum = number_decode(stored.data + VALUE_CHECKSUM_OFFSET);
     store_entry *entry = &out->record.entry;
     entry->revision = revision;
+    entry->is_vouched_for = number_decode(stored.data + FLAGS_OFFSET) & FLAG_VOUCHED_FOR;
     if (!has_value)
         return NULL;
 

@@ -46,6 +46,7 @@ lw_error *embedded_write(int64_t *out, store *base, const store_change *change) 
     write_request request = {
         .record.entry.key = change->key,
         .record.entry.value = change->value.data ? change->value : (bytes){0},
+        .record.entry.is_vouched_for = change->is_vouched_for && change->value.data,
         .record.entry.origin.user = change->user ? change->user : "",
         .record.entry.origin.manager = change->manager ? change->manager : "",
         .expected_revision = change->expected_revision,
