@@ -10,9 +10,9 @@
 #include <openssl/types.h>
 #include <uv.h>
 
-/* An owner that sends about this much at a time, and only while there
- * is room, never has more than that waiting here. Encrypted, it still fits one of the kernel's
- * 64 KiB packets, each of which takes a trip through the whole network stack. */
+/* An owner that sends about this much at a time, and only while there is room, never has more than
+ * that waiting here. Encrypted, it still fits one of the kernel's 64 KiB packets, each of which
+ * takes a trip through the whole network stack. */
 enum {
     CHANNEL_BATCH_SIZE = 63 * 1024
 };

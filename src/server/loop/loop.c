@@ -115,6 +115,8 @@ lw_error *loop_start(loop **out, const char *thread_name) {
         failure = pthread_create(&self->thread, NULL, run, self);
     }
     if (failure) {
+        if (self->bell >= 0)
+            close(self->bell);
         alloc_free(self);
         return error_from_errno(failure, "cannot start an event loop");
     }
