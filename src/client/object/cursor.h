@@ -52,7 +52,7 @@ JSON_INLINE bool cursor_read_varint(uint64_t *out, cursor *self) {
 }
 
 /* This and the next move on to the field after. */
-JSON_INLINE bool cursor_read_number(uint64_t *out, cursor *self) {
+JSON_INLINE bool cursor_read_bits(uint64_t *out, cursor *self) {
     return cursor_type(self) == WIRE_VARINT && cursor_read_varint(out, self) &&
            cursor_read_tag(self);
 }
@@ -73,7 +73,7 @@ JSON_INLINE bool cursor_pass_unknown(cursor *self, uint32_t previous_number, uin
         uint64_t value = 0;
         bytes content;
         if (cursor_number(self) <= previous_number ||
-            !(cursor_type(self) == WIRE_VARINT ? cursor_read_number(&value, self)
+            !(cursor_type(self) == WIRE_VARINT ? cursor_read_bits(&value, self)
                                                : cursor_read_bytes(&content, self)))
             return false;
     }

@@ -112,7 +112,7 @@ JSON_INLINE bool pack_value(text_packer *self, packed_key key, const schema_fiel
     uint64_t bits = 0;
     bytes content;
     if (is_varint(type))
-        return cursor_read_number(&bits, from) &&
+        return cursor_read_bits(&bits, from) &&
                pack_number(&self->packer, key, type->type, (int64_t)bits);
     if (!cursor_read_bytes(&content, from))
         return false;

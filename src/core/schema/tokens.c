@@ -4,6 +4,8 @@
 #include "schema/go_values.h"
 #include "json/compact.h"
 
+#include <limits.h>
+
 enum {
     USUAL_TOKENS = 512
 };
@@ -74,36 +76,30 @@ static const char *read_entries(tokenizer *self, const schema *type, const char 
     return at + 1;
 }
 
-/* The first field from `field` on whose name is the key at `at`, or else `last`. A tag has a name's
- * start and length, so the key need not be read first. */
-static inline const schema_field *find_field(const tokenizer *self, const schema_field *field,
-                                             const schema_field *last, const char *at) {
-    size_t room = (size_t)(self->end - at);
-    for (; field < last; field++) {
-        if ((char)(field->tag >> 56) != *at)
-            continue;
-        bytes key = {at, field->tag & JSON_LONG_KEY};
-        if (key.length < room && at[key.length] == '"' && json_tag_of(key) == field->tag &&
-            json_key_matches(field->name, key))
-            break;
-    }
-    return field;
+/* Whether the key at `at` is the field's name. A tag has a name's start and its length, so the key
+ * need not be read first. */
+JSON_INLINE bool is_named(const tokenizer *self, const schema_field *field, const char *at) {
+    bytes key = {at, field->tag & JSON_LONG_KEY};
+    return (char)(field->tag >> JSON_TAGGED_BYTES * CHAR_BIT) == *at &&
+           key.length < (size_t)(self->end - at) && at[key.length] == '"' &&
+           json_tag_of(key) == field->tag && json_key_matches(field->name, key);
 }
 
 /* Members and fields are both sorted, so each search goes on from the last. */
 static const char *read_fields(tokenizer *self, const schema *type, const char *at) {
-    const schema_field *next = type->fields;
-    const schema_field *last = next + type->field_count;
-    while (*at != '}') {
-        const schema_field *field = find_field(self, next, last, at + 1);
-        if (field < last) {
-            at += (field->tag & JSON_LONG_KEY) + strlen("\"\":");
-            at = read_value(self, field->schema, (uint8_t)(field - type->fields), at);
-            next = field + 1;
+    const schema_field *fields = type->fields;
+    size_t count = type->field_count;
+    for (size_t next = 0; *at != '}'; at += *at == ',') {
+        size_t index = next;
+        while (index < count && !is_named(self, &fields[index], at + 1))
+            index++;
+        if (index < count) {
+            at += (fields[index].tag & JSON_LONG_KEY) + strlen("\"\":");
+            at = read_value(self, fields[index].schema, (uint8_t)index, at);
+            next = index + 1;
         } else {
             at = pass_value(pass_value(at, self->end) + strlen(":"), self->end);
         }
-        at += *at == ',';
     }
     return at + 1;
 }
