@@ -34,8 +34,10 @@ json *schema_unset_field(arena *arena, const schema_field *field) {
 void schema_add_zero_fields(const schema *self, json *object) {
     for (size_t i = 0; object && i < self->field_count; i++) {
         const schema_field *field = &self->fields[i];
-        if (!schema_field_omits_zero_value(field) && !json_get(object, field->name))
-            json_set(object, field->name, schema_unset_field(object->arena, field));
+        if (!schema_field_omits_zero_value(field) &&
+            !json_get_keyed(object, schema_field_key(field)))
+            json_set_keyed(object, schema_field_key(field),
+                           schema_unset_field(object->arena, field));
     }
 }
 

@@ -84,6 +84,11 @@ test_yaml_bodies = table(
 
 test_yaml_answers = table(
     row("an object", *TWO, get(A, view=from_yaml, **accept(YAML))),
+    row(
+        "the answer to a write",
+        post(CONFIGMAPS, configmap("a"), view=from_yaml, **accept(YAML)),
+        patch(A, {"metadata": {"labels": {"a": "b"}}}, view=from_yaml, **accept(YAML)),
+    ),
     row("a list", *TWO, get(CONFIGMAPS, view=from_yaml, **accept(YAML))),
     row("an empty list", get(CONFIGMAPS, view=lambda t: from_yaml(t)["items"], **accept(YAML))),
     row("an error", get(A, **accept(YAML))),

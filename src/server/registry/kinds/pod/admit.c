@@ -9,6 +9,13 @@ enum {
     MOST_MERGED_TOLERATIONS = 1000,
 };
 
+static const default_rule for_a_while[] = {
+    {"effect", OR_TEXT("NoExecute")},
+    {"operator", OR_TEXT("Exists")},
+    {"tolerationSeconds", OR_INTEGER(TOLERATION_SECONDS)},
+    {0},
+};
+
 static void tolerate_for_a_while(json *spec, const char *taint) {
     JSON_EACH_ITEM(toleration, json_get(spec, "tolerations")) {
         if (text_is_one_of(json_text_at(toleration, "key"), TEXT_LIST("", taint)) &&
@@ -16,10 +23,8 @@ static void tolerate_for_a_while(json *spec, const char *taint) {
             return;
     }
     json *added = json_append(json_ensure_array(spec, "tolerations"), json_new_object(spec->arena));
-    json_set_text(added, "effect", "NoExecute");
+    apply_default_table(added, for_a_while);
     json_set_text(added, "key", taint);
-    json_set_text(added, "operator", "Exists");
-    json_set_integer(added, "tolerationSeconds", TOLERATION_SECONDS);
 }
 
 static lw_error *look_up_class(json **out, operation *op, const char *group, const char *plural,
