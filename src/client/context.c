@@ -83,6 +83,13 @@ void context_stop_listening(lw_context *ctx, context_listener *listener) {
     end_edit(ctx);
 }
 
+/* Another owner, for lw_context_free(). */
+static lw_context *context_ref(lw_context *ctx) {
+    if (ctx)
+        atomic_fetch_add(&ctx->references, 1);
+    return ctx;
+}
+
 lw_error *lw_context_with_timeout(lw_context **out, lw_context *parent, int64_t milliseconds) {
     lw_context *self = *out = ALLOC(lw_context);
     if (!self)
@@ -102,12 +109,6 @@ lw_error *lw_context_with_timeout(lw_context **out, lw_context *parent, int64_t 
 
 lw_error *lw_context_new(lw_context **out, lw_context *parent) {
     return lw_context_with_timeout(out, parent, LW_FOREVER);
-}
-
-lw_context *context_ref(lw_context *ctx) {
-    if (ctx)
-        atomic_fetch_add(&ctx->references, 1);
-    return ctx;
 }
 
 void lw_context_free(lw_context *ctx) {

@@ -12,9 +12,6 @@
 int64_t library_now_ms(void);
 int64_t library_deadline_after(int64_t milliseconds);
 
-/* Another owner, for lw_context_free(). */
-lw_context *context_ref(lw_context *ctx);
-
 /* The earliest of its own and its ancestors'. */
 int64_t context_deadline(const lw_context *ctx);
 
