@@ -3,9 +3,9 @@
  * The writer alone changes anything. It commits writes in groups, feeds the watches, and between
  * commits does bounded steps of upkeep. The reader answers reads, so that none waits for a sync.
  *
- * The reader holds `lock` shared for one bounded batch. The writer holds it exclusively, and never
- * across a sync, to change what the reader can see; it needs no lock to look. No other lock is
- * taken inside it, and no listener is called. */
+ * The reader holds `lock` shared for one bounded batch, and a caller may for one look at the index.
+ * The writer holds it exclusively, and never across a sync, to change what they can see; it needs
+ * no lock to look. No other lock is taken inside it, and no listener is called. */
 #pragma once
 
 #include "store/backend.h"
