@@ -4,9 +4,7 @@
 
 void preview_open(preview *self, collection *target, const char *key, const json *object) {
     *self = (preview){.target = target};
-    /* Its revision will nearly always have as many digits as this one. */
-    int64_t revision = cache_revision(target->cache);
-    self->record = record_from_tree(&self->value, &target->spec, key, object, revision);
+    self->record = record_from_tree(&self->value, &target->spec, key, object);
     pthread_mutex_lock(&target->lock);
     list_append(&target->previews, &self->link);
     pthread_mutex_unlock(&target->lock);
@@ -44,5 +42,8 @@ record *preview_make_record(collection *target, const char *key, bytes value, in
     pthread_mutex_lock(&target->lock);
     record *foretold = take_match(target, key, value);
     pthread_mutex_unlock(&target->lock);
-    return foretold ? record_restamp_own(foretold, revision) : NULL;
+    /* A copy, since lasting records would fragment the heap in which a loop serves its requests. */
+    record *made = foretold ? record_restamp(foretold, revision) : NULL;
+    record_unref(foretold);
+    return made;
 }

@@ -97,15 +97,11 @@ static void add_attributes(buffer *out, record *header, const char *key, const j
     }
 }
 
-/* Frees `draft`, whose start is room for the header. */
-static record *seal(buffer *draft, const record *header) {
-    buffer_append_char(draft, '\0');
-    record *self = alloc_lasting(draft->length);
-    memcpy(self, draft->data, draft->length);
-    memcpy(self, header, offsetof(record, strings));
-    self->size = (uint32_t)draft->length;
+/* `memory` holds all of the record but its header. */
+static record *seal(void *memory, size_t size, const record *header) {
+    record *self = memcpy(memory, header, offsetof(record, strings));
+    self->size = (uint32_t)size;
     atomic_init(&self->references, 1);
-    buffer_free(draft);
     return self;
 }
 
@@ -143,7 +139,8 @@ static record *splice_value(const collection_spec *spec, const char *key,
         header.text = (uint32_t)draft.length;
         if (record_text_splice(&draft, &version, &places, revision)) {
             header.version = (uint32_t)version;
-            self = seal(&draft, &header);
+            size_t size = draft.length + 1;
+            self = seal(memcpy(alloc_lasting(size), buffer_text(&draft), size), size, &header);
         }
     }
     buffer_free(&draft);
@@ -163,7 +160,9 @@ static lw_error *rewrite_value(record **out, const collection_spec *spec, const 
     if (!err) {
         buffer unused = {0};
         json_ensure_object(object, "metadata");
-        *out = record_from_tree(&unused, spec, key, object, revision);
+        record *unstamped = record_from_tree(&unused, spec, key, object);
+        *out = record_restamp(unstamped, revision);
+        record_unref(unstamped);
         buffer_free(&unused);
     }
     arena_free(&scratch);
@@ -189,17 +188,18 @@ record *record_new(const collection_spec *spec, const char *key, bytes value, in
 }
 
 record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,
-                         const json *object, int64_t revision) {
-    record header = {.revision = revision, .spec = spec};
+                         const json *object) {
+    record header = {.spec = spec};
     buffer draft = {0};
     buffer_reserve(&draft, AMPLE_SIZE);
     buffer_reserve(value, AMPLE_SIZE);
     add_attributes(&draft, &header, key, object);
     header.text = (uint32_t)draft.length;
     size_t version = 0;
-    record_text_write(&draft, &version, value, object, revision);
+    record_text_write(&draft, &version, value, object);
     header.version = (uint32_t)version;
-    return seal(&draft, &header);
+    size_t size = draft.length + 1;
+    return seal(buffer_take(&draft), size, &header);
 }
 
 record *record_restamp(const record *source, int64_t revision) {
@@ -214,26 +214,16 @@ record *record_restamp(const record *source, int64_t revision) {
         .field_count = source->field_count,
         .label_count = source->label_count,
     };
-    buffer draft = {0};
-    buffer_reserve(&draft, source->size + ROOM_FOR_VERSION);
-    buffer_append(&draft, &header, offsetof(record, strings));
-    buffer_append(&draft, source->strings, source->version - offsetof(record, strings));
-    buffer_append_integer(&draft, revision);
-    buffer_append_text(&draft, strchr(string_at(source, source->version), '"'));
-    return seal(&draft, &header);
-}
-
-record *record_restamp_own(record *source, int64_t revision) {
     integer_text digits = text_of_integer(revision);
-    char *version = (char *)source + source->version;
-    if (strcspn(version, "\"") == digits.length) {
-        memcpy(version, digits.text, digits.length);
-        source->revision = revision;
-        return source;
-    }
-    record *made = record_restamp(source, revision);
-    record_unref(source);
-    return made;
+    const char *rest = strchr(string_at(source, source->version), '"');
+    size_t rest_size = (size_t)(string_at(source, source->size) - rest);
+    size_t size = source->version + digits.length + rest_size;
+
+    char *memory = alloc_lasting(size);
+    size_t start = offsetof(record, strings);
+    memcpy(memory + start, source->strings, source->version - start);
+    memcpy(mempcpy(memory + source->version, digits.text, digits.length), rest, rest_size);
+    return seal(memory, size, &header);
 }
 
 record *record_ref(record *self) {

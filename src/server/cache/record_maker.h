@@ -13,16 +13,14 @@ record *record_new(const collection_spec *spec, const char *key, bytes value, in
 /* The same, and quicker if the value is vouched for. */
 record *record_from_entry(const collection_spec *spec, const store_entry *entry);
 
-/* Appends to `value` what is stored for `object`, which has metadata, and returns what
- * record_new() would make of that. `key` is the collection's. */
+/* Appends to `value` what is stored for `object`, which has metadata, and returns what record_new()
+ * would make of that at revision 0. It has room to spare, so keep only a restamped copy. `key` is
+ * the collection's. */
 record *record_from_tree(buffer *value, const collection_spec *spec, const char *key,
-                         const json *object, int64_t revision);
+                         const json *object);
 
 /* The same content under another revision. */
 record *record_restamp(const record *source, int64_t revision);
-
-/* Likewise, but it takes `source`, which nobody else may have, and reuses it if it can. */
-record *record_restamp_own(record *source, int64_t revision);
 
 /* The size of its one allocation. */
 size_t record_footprint(const record *self);

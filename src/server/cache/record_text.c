@@ -81,13 +81,12 @@ static void write_to_both(buffer *out, buffer *value, const json_member *member)
     buffer_append(out, written.data, written.length);
 }
 
-static void write_metadata(buffer *out, size_t *version, buffer *value, const json *metadata,
-                           int64_t revision) {
+static void write_metadata(buffer *out, size_t *version, buffer *value, const json *metadata) {
     size_t next = 0;
     append_to_both(out, value, METADATA_START);
     while (next < metadata->length && strcmp(metadata->members[next].key, "resourceVersion") < 0)
         write_to_both(out, value, &metadata->members[next++]);
-    write_version(out, version, revision);
+    write_version(out, version, 0);
     next += json_get(metadata, "resourceVersion") != NULL;
     while (next < metadata->length)
         write_to_both(out, value, &metadata->members[next++]);
@@ -96,12 +95,11 @@ static void write_metadata(buffer *out, size_t *version, buffer *value, const js
     append_to_both(out, value, ",");
 }
 
-void record_text_write(buffer *out, size_t *version, buffer *value, const json *object,
-                       int64_t revision) {
+void record_text_write(buffer *out, size_t *version, buffer *value, const json *object) {
     append_to_both(out, value, "{");
     JSON_EACH_MEMBER(member, object) {
         if (text_equal(member->key, "metadata"))
-            write_metadata(out, version, value, member->value, revision);
+            write_metadata(out, version, value, member->value);
         else if (text_equal(member->key, "apiVersion") || text_equal(member->key, "kind"))
             write_member(value, member);
         else

@@ -9,6 +9,6 @@
 bool record_text_splice(buffer *out, size_t *version, const buffer *places, int64_t revision);
 
 /* Writes `object`, which has metadata, once for two: `value` gets what json_write() would make of
- * it without its resourceVersion, and `out` and `version` what splicing that would. */
-void record_text_write(buffer *out, size_t *version, buffer *value, const json *object,
-                       int64_t revision);
+ * it without its resourceVersion, and `out` and `version` what splicing that at revision 0 would.
+ */
+void record_text_write(buffer *out, size_t *version, buffer *value, const json *object);

@@ -66,10 +66,11 @@ TEST(a_tree_makes_the_same_record_as_its_text) {
         arena scratch = {0};
         buffer value = {0};
         const json *object = json_build(&scratch, objects[i]);
-        record *unstamped = record_from_tree(&value, &spec, "a/n", object, i % 2 ? 9 : 10);
+        record *unstamped = record_from_tree(&value, &spec, "a/n", object);
         assert_string_equal(buffer_text(&value), json_to_text(&scratch, object));
 
-        record *made = record_restamp_own(unstamped, 70);
+        record *made = record_restamp(unstamped, 70);
+        record_unref(unstamped);
         record *parsed = record_new(&spec, "/things/a/n", buffer_bytes(&value), 70);
         assert_int_equal(record_footprint(made), record_footprint(parsed));
         assert_memory_equal(made, parsed, record_footprint(parsed));
