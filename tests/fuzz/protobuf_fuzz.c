@@ -51,6 +51,11 @@ static json *take_object(arena *scratch, bytes input) {
         return object;
     REQUIRE(!object);
     object = parsed(scratch, input);
+    if (object) { /* another program may have stored it as it is */
+        buffer unchecked = {0};
+        lw_error_free(protobuf_encode(&unchecked, object));
+        buffer_free(&unchecked);
+    }
     bool is_supported = normalized(object) && protobuf_supports(json_text_at(object, "apiVersion"),
                                                                 json_text_at(object, "kind"));
     return is_supported ? round_trip(scratch, object) : NULL;

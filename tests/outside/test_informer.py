@@ -5,11 +5,13 @@ import json
 import os
 import random
 import signal
+import threading
+import urllib.parse
 
 import pytest
 
 from harness import Reference, program, wait_until
-from harness.fault_proxy import HTTP_FAULTS, TCP_FAULTS, HttpProxy, TcpProxy
+from harness.fault_proxy import HTTP_FAULTS, TCP_FAULTS, HttpProxy, RelayHandler, TcpProxy
 from harness.seeds import SEEDS, seeds_times
 
 DRIVER = "tests/unit/informer_driver"
@@ -146,6 +148,49 @@ def test_a_server_that_ignores_streaming_lists_is_listed_in_pages(cluster, names
             wait_until(lambda: any("resourceVersion" in query for query in proxy.queries))
             converge(driver, scene)
     assert any("continue" in query for query in proxy.queries)
+
+
+class Halting(RelayHandler):
+    """Sends the events from `first` to `halved` together, and their last bytes only when told."""
+
+    def relay(self, path, query):
+        with contextlib.closing(self.server.cluster.api.connect()) as connection:
+            target = f"{path}?{urllib.parse.urlencode(query)}"
+            connection.request("GET", target, None, {"Accept": self.headers["Accept"]})
+            answer = connection.getresponse()
+            self.begin(answer.status, answer.headers["Content-Type"])
+            held = b""
+            while data := answer.read1():
+                held += data
+                if b"halved" in held:
+                    self.send_chunk(held[:-20])
+                    self.server.may_go_on.wait()
+                    held = held[-20:]
+                if b"first" not in held:
+                    self.send_chunk(held)
+                    held = b""
+            self.send_chunk(b"")
+
+
+@pytest.mark.parametrize("words", ["", "protobuf"])
+def test_half_an_event_does_not_hold_back_those_before_it(shared_server, tmp_path, words):
+    namespace = shared_server.new_namespace()
+    scene = Scene(shared_server, namespace)
+    settle(scene)
+    with HttpProxy(shared_server, 0, []) as proxy:
+        proxy.RequestHandlerClass = Halting
+        proxy.may_go_on = threading.Event()
+        env = {"KUBECONFIG": proxy.write_kubeconfig(tmp_path / "kubeconfig")}
+        with shared_server.spawn(program(DRIVER), namespace, *words.split(), env=env) as driver:
+            converge(driver, scene)
+            for name in ("first", "second", "halved"):
+                scene.api.create(scene.path, {"metadata": {"name": name}})
+            driver.wait_for("second")
+            assert "halved" not in driver.stdout
+            proxy.may_go_on.set()
+            converge(driver, scene)
+            assert driver.stop() == 0
+    assert driver.stderr == ""
 
 
 def test_a_watch_resumes_across_a_restart(server):

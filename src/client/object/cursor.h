@@ -7,7 +7,8 @@
 
 #define CURSOR_END UINT32_MAX
 
-/* A place in a message, just after a field's tag. */
+/* A place in a message, just after a field's tag. It stays in registers as long as only inline
+ * functions get its address. */
 typedef struct cursor {
     const uint8_t *at;
     const uint8_t *end;
@@ -33,7 +34,7 @@ JSON_INLINE bool cursor_open(cursor *out, bytes message) {
     return cursor_read_tag(out);
 }
 
-/* It takes no zero but the single byte. */
+/* It refuses a zero, so that a caller can tell a field's zero by its first byte. */
 static inline const uint8_t *cursor_read_long_varint(uint64_t *out, const uint8_t *at,
                                                      const uint8_t *end) {
     bytes rest = {(const char *)at, (size_t)(end - at)};

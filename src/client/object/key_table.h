@@ -1,7 +1,7 @@
 /* The same few hundred keys make up half the text of all objects, so an object holds a number in
  * place of each. One table serves the process. It learns short keys as they come, never forgets
  * one, and takes no lock. A key that finds its slot taken, or the table full, goes without a
- * number. */
+ * number. So one key may have a number here, another there and none elsewhere: compare its text. */
 #pragma once
 
 #include "json/key.h"
@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
+
+#define KEY_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
 enum {
     KEY_SIZE = 32, /* with the NUL */
@@ -26,7 +28,7 @@ typedef struct key_table {
 
 extern __attribute__((visibility("hidden"))) key_table known_keys;
 
-/* One word of a key that is filled up with zeros. */
+/* One word of a key that is filled up with zeros. The whole word is read, and then masked. */
 JSON_INLINE uint64_t key_word(bytes key, size_t index) {
     static const uint64_t ones_then_zeros[2 * KEY_WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
                                                             UINT64_MAX};
@@ -45,7 +47,7 @@ JSON_INLINE unsigned key_number_in_words(bytes key, size_t word_count) {
 #pragma GCC unroll 4
     for (size_t i = 0; i < word_count; i++) {
         words[i] = key_word(key, i);
-        hash = (hash + words[i]) * 0x9e3779b97f4a7c15U;
+        hash = (hash + words[i]) * KEY_HASH_FACTOR;
     }
     _Atomic uint16_t *slot = &known_keys.slots[hash >> (64 - KEY_SLOT_BITS)];
     unsigned number = atomic_load_explicit(slot, memory_order_acquire);

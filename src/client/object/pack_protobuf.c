@@ -135,8 +135,9 @@ static bool pack_entry(text_packer *self, bytes *previous, const schema *type, b
     cursor from;
     bytes name;
     if (!cursor_open(&from, entry) || cursor_number(&from) != WIRE_ENTRY_KEY ||
-        !cursor_read_bytes(&name, &from) || cursor_number(&from) != WIRE_ENTRY_VALUE ||
-        json_plain_prefix(name.data, name.length) < name.length ||
+        !cursor_read_bytes(&name, &from) || cursor_number(&from) != WIRE_ENTRY_VALUE)
+        return false;
+    if (json_plain_prefix(name.data, name.length) < name.length ||
         (previous->data && !is_before(*previous, name)))
         return false;
     *previous = name;
@@ -155,10 +156,13 @@ JSON_INLINE bool pack_repeated(text_packer *self, packed_key key, const schema *
     bytes previous = {0};
     size_t count = 0;
     for (uint32_t tag = from->tag; from->tag == tag; count++) {
-        bytes entry;
-        if (is_map ? !cursor_read_bytes(&entry, from) ||
-                         !pack_entry(self, &previous, type->element, entry, depth + 1)
-                   : !pack_value(self, WITHOUT_KEY, NULL, type->element, from, depth + 1))
+        bytes entry = {0};
+        if (is_map && !cursor_read_bytes(&entry, from))
+            return false;
+        bool is_packed = is_map
+                             ? pack_entry(self, &previous, type->element, entry, depth + 1)
+                             : pack_value(self, WITHOUT_KEY, NULL, type->element, from, depth + 1);
+        if (!is_packed)
             return false;
     }
     return packer_add_container(&self->packer, key, is_map ? LW_TYPE_MAP : LW_TYPE_ARRAY, count);
@@ -189,7 +193,20 @@ JSON_INLINE bool is_left_out(const schema_field *field, const cursor *from) {
            field->schema->type != SCHEMA_NUMBER;
 }
 
-/* The cursor is at that field, or beyond it. */
+/* For these two, the cursor is at that field or beyond it. */
+
+JSON_INLINE bool pack_member(text_packer *self, const schema_field *field, cursor *from,
+                             int depth) {
+    packed_key key = add_field_key(&self->packer, field);
+    if (key == WITHOUT_KEY)
+        return false;
+    if (cursor_number(from) != field->number)
+        return pack_unset(self, key, field, depth);
+    if (is_repeated(field->schema))
+        return pack_repeated(self, key, field->schema, from, depth);
+    return pack_value(self, key, field, field->schema, from, depth);
+}
+
 JSON_INLINE bool pack_field(text_packer *self, struct_members *members, int index, cursor *from) {
     const schema_field *field = &members->fields[index];
     bool is_given = cursor_number(from) == field->number;
@@ -200,12 +217,7 @@ JSON_INLINE bool pack_field(text_packer *self, struct_members *members, int inde
         return cursor_read_tag(from);
     }
 
-    packed_key key = add_field_key(&self->packer, field);
-    const schema *type = field->schema;
-    if (key == WITHOUT_KEY ||
-        !(!is_given           ? pack_unset(self, key, field, members->depth)
-          : is_repeated(type) ? pack_repeated(self, key, type, from, members->depth)
-                              : pack_value(self, key, field, type, from, members->depth)))
+    if (!pack_member(self, field, from, members->depth))
         return false;
     members->present |= UINT64_C(1) << index;
     members->starts[index] = self->packer.starts[0];
@@ -249,6 +261,8 @@ JSON_INLINE bool pack_members(text_packer *self, size_t *count, const schema *ty
     size_t height = (size_t)(self->packer.end - self->packer.starts);
     if (depth > DEEPEST_STRUCT || !pack_steps(self, &members, type->wire, message))
         return false;
+
+    /* They are on the packer's stack in the order of the wire. The stack may have moved. */
     size_t *first = self->packer.end - height;
     *count = (size_t)(first - self->packer.starts);
     for (uint64_t left = members.present; left; left &= left - 1)

@@ -11,6 +11,7 @@
 enum {
     BLOCK = sizeof(json_characters),
     TWO_BLOCKS = 2 * BLOCK,
+    ESCAPE_MARKS = 3, /* the bits of a backslash and the character after it */
     /* Go writes maps in order, and no struct has more fields. It bounds the cost of sorting. */
     FARTHEST_MOVE = 64,
 };
@@ -76,8 +77,8 @@ static const char *write_string(text_packer *self, const char *quote) {
             if (to[place] == '\0')
                 return write_string_slowly(self, start, quote);
             memcpy(to + place + 1, rest, BLOCK);
-            marks &= ~(3U << place);
-            length += place == BLOCK - 1;
+            marks &= ~((unsigned)ESCAPE_MARKS << place);
+            length += place == BLOCK - 1; /* the escape ends in the next block */
         }
         at += length;
         out->at = to + length;

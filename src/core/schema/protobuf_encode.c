@@ -96,19 +96,34 @@ static void write_decoded(encoder *self, uint32_t number, const schema_token *st
 }
 
 JSON_INLINE void write_text(encoder *self, uint32_t number, const schema_token *value) {
-    if (!token_is(value, JSON_STRING)) {
+    if (!token_is(value, JSON_STRING))
         wire_write_heading(self->out, number, 0);
-    } else if (value->is_plain) {
+    else if (value->is_plain)
         write_copy(self, number, value->text);
-    } else {
+    else
         write_decoded(self, number, value);
-    }
 }
 
 static void write_raw_json(encoder *self, const schema_token *value) {
     size_t quote = value->type == JSON_STRING;
     write_copy(self, WIRE_ONLY_FIELD,
                (bytes){value->text.data - quote, value->text.length + 2 * quote});
+}
+
+static void write_binary(encoder *self, const schema_token *value) {
+    size_t start = self->out->length;
+    bytes text = value && value->is_plain ? value->text : bytes_of(text_of(self, value));
+    if (!base64_decode(self->out, text, BASE64_PADDED))
+        self->out->length = start;
+}
+
+/* Go reads a number as a quantity too, so another program may have stored one. */
+static void write_quantity(encoder *self, const schema_token *value) {
+    if (token_is(value, JSON_STRING))
+        write_text(self, WIRE_ONLY_FIELD, value);
+    else
+        wire_write_bytes(self->out, WIRE_ONLY_FIELD,
+                         token_is(value, JSON_REAL) ? value->text : bytes_of("0"));
 }
 
 static void write_time(buffer *out, bool is_micro, const char *text) {
@@ -152,15 +167,17 @@ JSON_INLINE void write_value(encoder *self, uint32_t number, const schema *type,
 
 static void write_items(encoder *self, uint32_t number, const schema *type,
                         const schema_token *list) {
-    SCHEMA_EACH_TOKEN(item, list)
-    write_value(self, number, type->element, item);
+    SCHEMA_EACH_TOKEN(item, list) {
+        write_value(self, number, type->element, item);
+    }
 }
 
 static void write_entries(encoder *self, uint32_t number, const schema *type,
                           const schema_token *map) {
     SCHEMA_EACH_TOKEN(each, map) {
         size_t start = wire_open(self->out, number);
-        write_text(self, WIRE_ENTRY_KEY, each++);
+        write_text(self, WIRE_ENTRY_KEY, each);
+        each++; /* from the key to its value */
         write_value(self, WIRE_ENTRY_VALUE, type->element, each);
         close_message(self, start);
     }
@@ -225,19 +242,14 @@ static inline void write_content(encoder *self, const schema *type, const schema
             write_raw_json(self, value);
         break;
     case SCHEMA_BYTES:
-        base64_decode(self->out,
-                      value && value->is_plain ? value->text : bytes_of(text_of(self, value)),
-                      BASE64_PADDED);
+        write_binary(self, value);
         break;
     case SCHEMA_TIME:
     case SCHEMA_MICRO_TIME:
         write_time(self->out, type->type == SCHEMA_MICRO_TIME, text_of(self, value));
         break;
     case SCHEMA_QUANTITY:
-        if (token_is(value, JSON_STRING))
-            write_text(self, WIRE_ONLY_FIELD, value);
-        else
-            wire_write_bytes(self->out, WIRE_ONLY_FIELD, bytes_of("0"));
+        write_quantity(self, value);
         break;
     case SCHEMA_INT_OR_STRING:
         wire_write_varint(self->out, WIRE_CHOICE_IS_STRING, token_is(value, JSON_STRING));

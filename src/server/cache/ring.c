@@ -42,7 +42,8 @@ void ring_charge(ring *self, ring_event *event, size_t size) {
         *self->budget += size;
 }
 
-/* The new record is not counted: it is either current, or the old record of a later event. */
+/* The new record is not counted: it is either current, or the old record of a later event. Nor is a
+ * rendition that the old one gets afterwards, for a reader who is behind. It can get only one. */
 void ring_append(ring *self, ring_event *event) {
     if (self->count == self->capacity)
         resize(self, self->capacity > 0 ? self->capacity * 2 : SMALLEST_CAPACITY);

@@ -62,7 +62,8 @@ record *ring_event_departed(ring_event *self) {
     pthread_mutex_lock(&self->owner->lock);
     if (!self->departed) {
         self->departed = record_ref(made);
-        charge_if_in_ring(self, record_footprint(made));
+        /* Whoever wanted the original in protobuf is about to want this one too. */
+        charge_if_in_ring(self, record_footprint(made) + record_rendition_footprint(self->before));
     }
     pthread_mutex_unlock(&self->owner->lock);
     record_unref(made);

@@ -134,6 +134,52 @@ TEST(damage_at_any_byte_is_survived) {
     }
 }
 
+/* As a value that another program has stored: it is valid JSON, but was never normalised. */
+static json *serve_unchecked(const json *object) {
+    buffer encoded = {0};
+    json *decoded = NULL;
+    assert_ok(protobuf_encode(&encoded, object));
+    assert_ok(protobuf_decode(&decoded, &memory, buffer_bytes(&encoded)));
+    buffer_free(&encoded);
+    return decoded;
+}
+
+static void serve_with_each_value_replaced(const json *object, json *container,
+                                           const json *others) {
+    for (size_t i = 0; i < json_count(container); i++) {
+        json **place =
+            container->type == JSON_ARRAY ? &container->items[i] : &container->members[i].value;
+        json *original = *place;
+        if (container == object && original->type == JSON_STRING)
+            continue; /* it names the kind */
+        JSON_EACH_ITEM(other, others) {
+            *place = other;
+            serve_unchecked(object);
+        }
+        *place = original;
+        serve_with_each_value_replaced(object, original, others);
+    }
+}
+
+TEST(a_value_of_any_type_in_any_place_gives_a_sound_message) {
+    const json *others = json_build(&memory, "[null, true, -7, 1.5, '1', [], [[{}], ']', null],"
+                                             " {}, {'\"}': '1', name: [1], type: {items: 1}}]");
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        json *object = json_build(&memory, samples[i]);
+        serve_with_each_value_replaced(object, object, others);
+    }
+}
+
+TEST(a_quantity_may_be_stored_as_a_number_and_bad_base64_counts_as_empty) {
+    json *node = serve_unchecked(json_build(
+        &memory, "{apiVersion: 'v1', kind: 'Node', status: {capacity: {cpu: 0.5, pods: 110}}}"));
+    assert_string_equal(json_text_at(node, "status.capacity.cpu"), "500m");
+    assert_string_equal(json_text_at(node, "status.capacity.pods"), "110");
+    json *secret = serve_unchecked(
+        json_build(&memory, "{apiVersion: 'v1', kind: 'Secret', data: {a: 'QUJD*QUJD'}}"));
+    assert_string_equal(json_text_at(secret, "data.a"), "");
+}
+
 TEST(what_other_encoders_write_is_read) {
     const schema *spec = schema_find_field(builtin_schema("v1", "Pod"), "spec")->schema;
     const schema *context = schema_find_field(spec, "securityContext")->schema;
@@ -168,6 +214,13 @@ static lw_error *decode_nested(size_t depth) {
         wire_close(&data, starts[i]);
     json *value = NULL;
     lw_error *err = protobuf_decode_message(&value, &memory, type, buffer_bytes(&data));
+    if (!err) {
+        json *again = NULL;
+        data.length = 0;
+        protobuf_encode_message(&data, type, value);
+        assert_ok(protobuf_decode_message(&again, &memory, type, buffer_bytes(&data)));
+        assert_true(json_equals(again, value));
+    }
     buffer_free(&data);
     return err ? err : json_parse(&value, &memory, bytes_of(json_to_text(&memory, value)));
 }
@@ -244,6 +297,8 @@ int main(void) {
         cmocka_unit_test(unknown_fields_go_and_empty_ones_are_canonical),
         cmocka_unit_test(an_error_names_the_path_and_the_type),
         cmocka_unit_test(damage_at_any_byte_is_survived),
+        cmocka_unit_test(a_value_of_any_type_in_any_place_gives_a_sound_message),
+        cmocka_unit_test(a_quantity_may_be_stored_as_a_number_and_bad_base64_counts_as_empty),
         cmocka_unit_test(what_other_encoders_write_is_read),
         cmocka_unit_test(depth_is_bounded_as_in_json),
         cmocka_unit_test(a_watch_frame_is_read_once_it_is_whole),

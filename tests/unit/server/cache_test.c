@@ -2,6 +2,8 @@
 #include "cache_fixture.h"
 
 #include "cache/preview.h"
+#include "cache/record_maker.h"
+#include "schema/builtin.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -248,6 +250,23 @@ STORE_TEST(an_encoding_is_made_once_and_counted) {
     cache_fixture_close(&self.cache);
 }
 
+STORE_TEST(a_departed_record_is_counted_with_a_rendition_like_that_of_its_original) {
+    scene self = begin(fixture, LARGE_RING);
+    int64_t revision = write_pod(&self, "a/p", NULL, 1);
+    record *original = collection_get(self.cache.pods, "a/p");
+    const rendition *message = record_rendition(original, builtin_schema("v1", "Pod"));
+    write_value(&self, PODS "a/p", NULL, revision);
+    size_t bare = collection_get_stats(self.cache.pods).ring_bytes;
+
+    observer watch = watch_pods(&self, revision, NULL);
+    assert_reads(&self, &watch, "-a/p@3#1 ");
+    assert_int_equal(collection_get_stats(self.cache.pods).ring_bytes - bare,
+                     record_footprint(original) + rendition_footprint(message));
+    stop(&watch);
+    record_unref(original);
+    cache_fixture_close(&self.cache);
+}
+
 STORE_TEST(pages_share_one_past_snapshot) {
     scene self = begin(fixture, 0);
     write_pod(&self, "a/p", NULL, 1);
@@ -395,6 +414,7 @@ int main(void) {
         IN_MEMORY(a_load_finds_everything_however_many_pages_it_takes),
         IN_MEMORY(a_value_that_cannot_be_read_counts_as_absent),
         IN_MEMORY(an_encoding_is_made_once_and_counted),
+        IN_MEMORY(a_departed_record_is_counted_with_a_rendition_like_that_of_its_original),
         IN_MEMORY(pages_share_one_past_snapshot),
         IN_MEMORY(collections_come_and_go_under_writes),
         ON_EVERY_STORE(a_restore_rebuilds_everything),
