@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import gzip
 import json
 import os
 import random
@@ -13,6 +14,7 @@ import struct
 import sys
 
 import pytest
+from h2.settings import SettingCodes
 
 from harness import Process, peer, program, run, wait_until
 from harness.wire import BrokenOff, Http1, Http2, dial, read_to_end
@@ -389,6 +391,41 @@ def test_the_api_lists_and_watches_and_stops_with_watches_open(server, protocol)
 
     reader.close()
     server.stop()
+
+
+def test_lists_that_share_a_connection_arrive_as_they_do_alone(server):
+    """Their parts are written side by side into one batch, whatever the windows and resets."""
+    path = f"/api/v1/namespaces/{server.new_namespace()}/configmaps"
+    for i, size in enumerate([10, 300, 5000, 10, 40_000] * 4):
+        data = {"filler": random.Random(i).randbytes(size).hex()}
+        created = server.api.create(path, {"metadata": {"name": f"m{i}"}, "data": data})
+    path += f"?resourceVersionMatch=Exact&resourceVersion={created['metadata']['resourceVersion']}"
+    forms = "application/json", "application/yaml", "application/vnd.kubernetes.protobuf"
+    with contextlib.closing(Http1(server.port, server.api.tls)) as client:
+        alone = {form: fetch(client, "GET", path, accept=form)[2] for form in forms}
+    assert len(json.loads(alone["application/json"])["items"]) == 20
+
+    for window, frame in (777, 1 << 14), (100_000, MEBIBYTE):
+        with contextlib.closing(Http2(server.port, server.api.tls)) as client:
+            client.frames.update_settings(
+                {SettingCodes.INITIAL_WINDOW_SIZE: window, SettingCodes.MAX_FRAME_SIZE: frame}
+            )
+            fetch(client, "GET", "/version")
+            streams = {
+                (form, coding): client.begin(
+                    "GET", path, {"accept": form, "accept-encoding": coding}
+                )
+                for form in forms
+                for coding in ("identity", "gzip")
+            }
+            client.begin("GET", path, {}).is_stalled = True
+            client.head()
+            client.frames.reset_stream(client.id)
+            client.flush()
+            for (form, coding), stream in streams.items():
+                client.stream = stream
+                body = client.body()
+                assert (gzip.decompress(body) if coding == "gzip" else body) == alone[form]
 
 
 def test_a_write_that_goaway_calls_unseen_is_not_made(start_server):

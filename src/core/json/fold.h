@@ -1,8 +1,10 @@
 /* A folded object is a node that holds its compact text in place of its members. It is for a large
  * part of a tree that is seldom looked into, and costs next to nothing to parse and to write.
  *
- * It can be written, compared, cloned and forked. A getter finds nothing in it until it has been
- * unfolded. That happens in place, so a tree with folded parts is for one thread. */
+ * It can be compared, cloned, forked, and written as compact JSON. A getter, and so any other
+ * encoder, finds nothing in it until it has been unfolded. That happens in place, even in a
+ * comparison, so a tree with folded parts is for one thread. A fork shares them with its original:
+ * to edit one, unfold it before forking. */
 #pragma once
 
 #include "json/json.h"

@@ -1,8 +1,8 @@
 /* The key of a member, with a tag that settles most comparisons without a look at the text.
  *
  * A tag holds the key's first seven bytes, filled up with zeros, above a byte with its length. So
- * keys that start differently are in the order of their tags. The compiler works out the tag of a
- * literal, which is why these functions are inline. */
+ * keys that start differently are in the order of their tags, given that no key holds a zero byte.
+ * The compiler works out the tag of a literal, which is why these functions are inline. */
 #pragma once
 
 #include "text.h"
@@ -13,7 +13,8 @@
 
 enum {
     JSON_TAGGED_BYTES = 7,
-    JSON_LONG_KEY = 0xff, /* stands for this length and any greater */
+    JSON_TAG_LENGTH_BITS = 0xff,
+    JSON_LONG_KEY = JSON_TAG_LENGTH_BITS, /* stands for this length and any greater */
 };
 
 typedef uint64_t json_tag;
@@ -35,7 +36,7 @@ JSON_INLINE json_tag json_tag_of(bytes key) {
     const char *text = key.data;
     size_t length = key.length;
     if (length > JSON_TAGGED_BYTES)
-        return (json_tag_part(text, 0, sizeof(json_tag)) & ~(json_tag)JSON_LONG_KEY) |
+        return (json_tag_part(text, 0, sizeof(json_tag)) & ~(json_tag)JSON_TAG_LENGTH_BITS) |
                (length < JSON_LONG_KEY ? length : JSON_LONG_KEY);
     if (length >= 4)
         return json_tag_part(text, 0, 4) | json_tag_part(text, length - 4, 4) | length;
@@ -49,7 +50,7 @@ JSON_INLINE json_key json_key_of(const char *text) {
 }
 
 static inline bytes json_key_bytes(json_key key) {
-    size_t length = key.tag & JSON_LONG_KEY;
+    size_t length = key.tag & JSON_TAG_LENGTH_BITS;
     return (bytes){key.text, length < JSON_LONG_KEY ? length : strlen(key.text)};
 }
 
@@ -78,7 +79,7 @@ static inline bool json_keys_equal(json_key a, json_key b) {
 }
 
 static inline bool json_tags_start_alike(json_tag a, json_tag b) {
-    return (a ^ b) <= JSON_LONG_KEY;
+    return (a ^ b) <= JSON_TAG_LENGTH_BITS;
 }
 
 static inline bool json_key_precedes(json_key a, json_key b) {

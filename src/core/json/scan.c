@@ -25,8 +25,16 @@ typedef struct block_masks {
     uint64_t closing;
 } block_masks;
 
-/* The bytes that follow an escaping backslash. In a run, every other one is such, from the first.
- */
+/* The block at `offset`. A last one that is short is copied, lest it be read past its end. */
+JSON_INLINE const char *block_at(bytes text, size_t offset, char padded[JSON_SCAN_BLOCK]) {
+    size_t left = text.length - offset;
+    if (left >= JSON_SCAN_BLOCK)
+        return text.data + offset;
+    memset(padded, ' ', JSON_SCAN_BLOCK);
+    return memcpy(padded, text.data + offset, left);
+}
+
+/* The bytes that follow an escaping backslash: in a run, the first and every other one escapes. */
 JSON_INLINE uint64_t find_escaped(json_scan_carry *carry, uint64_t backslashes) {
     uint64_t first = carry->is_escaped;
     backslashes &= ~first;
@@ -81,11 +89,7 @@ JSON_INLINE void scan_stretch(json_scanner *self, block_masks (*sort_bytes)(cons
     uint64_t unusual = 0;
     char padded[JSON_SCAN_BLOCK];
     for (size_t offset = 0; offset < length; offset += JSON_SCAN_BLOCK) {
-        const char *block = stretch + offset;
-        if (length - offset < JSON_SCAN_BLOCK)
-            block = memcpy(memset(padded, ' ', sizeof padded), block, length - offset);
-
-        block_masks masks = sort_bytes(block);
+        block_masks masks = sort_bytes(block_at((bytes){stretch, length}, offset, padded));
         uint64_t escaped = find_escaped(&carry, masks.backslashes);
         uint64_t quotes = masks.quotes & ~escaped;
         uint64_t strings = find_strings(&carry, quotes);
@@ -104,14 +108,10 @@ JSON_INLINE void scan_stretch(json_scanner *self, block_masks (*sort_bytes)(cons
 JSON_INLINE size_t measure_container(bytes text, block_masks (*sort_bytes)(const char *block)) {
     json_scan_carry carry = {0};
     size_t depth = 1;
-    uint64_t inner = ~UINT64_C(1);
+    uint64_t inner = ~UINT64_C(1); /* the bytes that count: not the first bracket, nor strings */
     char padded[JSON_SCAN_BLOCK];
     for (size_t offset = 0; offset < text.length; offset += JSON_SCAN_BLOCK, inner = UINT64_MAX) {
-        const char *block = text.data + offset;
-        if (text.length - offset < JSON_SCAN_BLOCK)
-            block = memcpy(memset(padded, ' ', sizeof padded), block, text.length - offset);
-
-        block_masks masks = sort_bytes(block);
+        block_masks masks = sort_bytes(block_at(text, offset, padded));
         inner &= ~find_strings(&carry, masks.quotes & ~find_escaped(&carry, masks.backslashes));
         uint64_t empty = masks.opening & inner & masks.closing >> 1; /* most, in managedFields */
         uint64_t brackets = (masks.opening | masks.closing) & inner & ~(empty | empty << 1);

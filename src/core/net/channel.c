@@ -104,6 +104,8 @@ static void send_backlog(channel *self) {
 
 /* What OpenSSL takes for the network. */
 
+/* A record is longer than its content, so `upcoming` is 0 by the last one, which therefore leaves
+ * without MSG_MORE and takes the others along. */
 static int write_records(BIO *wire, const char *data, size_t length, size_t *written) {
     channel *self = BIO_get_data(wire);
     self->upcoming -= length < self->upcoming ? length : self->upcoming;

@@ -220,15 +220,18 @@ static loop *next_loop(const api *api) {
  * been encoded. Another loop takes half of a long one. */
 static size_t measure_protobuf(const list_body *self, const api *api) {
     share first = {self, self->page.items};
-    share second = first;
     size_t count = scan_remaining(&first.items);
-    if (count >= LONG_LIST) {
-        first.items.end = second.items.next = first.items.next + count / 2;
-        task_spawn(next_loop(api), measure_share, &second);
+    if (count < LONG_LIST) {
+        measure_share(&first);
+        return first.size;
     }
+
+    share second = first;
+    first.items.end = first.items.next + count / 2;
+    second.items.next = first.items.end;
+    task_spawn(next_loop(api), measure_share, &second);
     measure_share(&first);
-    if (count >= LONG_LIST)
-        latch_wait(&second.measured);
+    latch_wait(&second.measured);
     return first.size + second.size;
 }
 

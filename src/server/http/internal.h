@@ -195,7 +195,7 @@ void exchange_end_body(exchange *self, lw_error *failure);
 bool exchange_sends_body(const exchange *self);
 
 /* Appends up to `room` bytes of the body, if need be fresh from the source, and returns how many.
- * If there are none, `state` says why. */
+ * `room` is not 0. If there are none, `state` says why. */
 size_t exchange_take_output(buffer *out, exchange *self, size_t room);
 
 /* The protocol's last call. The exchange may be gone when it returns. */

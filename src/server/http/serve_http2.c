@@ -24,8 +24,8 @@ enum {
 
 typedef struct http2_session {
     nghttp2_session *frames;
-    buffer *out; /* while producing */
-    list resumed;
+    buffer *out;  /* while producing */
+    list resumed; /* exchanges, until the next produce() */
     size_t stream_count;
     size_t head_bytes; /* of all open streams */
 
@@ -226,7 +226,8 @@ static void invite_body(exchange *self) {
                            &status, 1, NULL);
 }
 
-/* nghttp2 cuts this down to the windows and to the largest frame that the client takes. */
+/* nghttp2 cuts this down to the windows and to the largest frame that the client takes. It would
+ * take 0 for a failure, but produce() and complete_data() stop it once the batch is full. */
 static ssize_t choose_frame_size(nghttp2_session *frames, uint8_t type, int32_t stream_id,
                                  int32_t connection_window, int32_t stream_window,
                                  uint32_t largest_frame, void *owner) {

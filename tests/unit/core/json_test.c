@@ -121,14 +121,19 @@ TEST(a_large_object_in_any_order_can_be_searched) {
             json_get(object, arena_printf(&scratch, "%d", i * STRIDE % COUNT))->integer, i);
 }
 
-/* Lengths on both sides of each bound of a tag, and letters that differ in one place only. */
+/* Lengths on both sides of each bound of a tag, and characters that differ in one place only. */
 static const char *alike_key(uint64_t *seed) {
     static const size_t starts[] = {0, 4, 12, 20, 251};
     size_t length = starts[random_below(seed, COUNT_OF(starts))] + random_below(seed, 8);
+    static const char *const odd[] = {"a", "m", "z", "\x01", "\"", "\xc3\xa9", "\xc0\x80"};
+    const char *character = odd[random_below(seed, COUNT_OF(odd))];
     char *key = memset(arena_zeroed(&scratch, length + 1, 1), 'm', length);
-    if (length > 0)
-        key[random_below(seed, 2) ? length - 1 : random_below(seed, length)] =
-            "amz"[random_below(seed, 3)];
+    if (length >= strlen(character)) {
+        size_t last = length - strlen(character);
+        char *place = key + (random_below(seed, 2) ? last : random_below(seed, last + 1));
+        while (*character)
+            *place++ = *character++;
+    }
     return key;
 }
 
@@ -242,6 +247,28 @@ TEST(a_folded_object_is_compared_by_what_it_means) {
     assert_false(json_equals(parse("1"), json_new_folded(&scratch, text)));
 }
 
+TEST(folding_and_writing_tell_when_memory_runs_out) {
+    buffer text = {0};
+    for (int i = 0; i < 500; i++)
+        buffer_printf(&text, "%c\"%03d\":{\"a\":[\"\\n\",{}]}", i ? ',' : '{', i);
+    buffer_append_char(&text, '}');
+
+    bool has_run_out = true;
+    for (long successes = 0; has_run_out; successes++) {
+        json *value = NULL;
+        buffer written = {0};
+        arena_free(&scratch);
+        alloc_fail_after(successes);
+        lw_error_free(json_parse_folding(&value, &scratch, buffer_bytes(&text), TEXT_LIST("*")));
+        json_write(&written, json_unfold(json_clone(&scratch, value)));
+        has_run_out = alloc_fail_after(-1) < 0;
+        assert_int_equal(scratch.failed || written.failed, has_run_out);
+        assert_true(has_run_out || bytes_equal(buffer_bytes(&written), buffer_bytes(&text)));
+        buffer_free(&written);
+    }
+    buffer_free(&text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(members_come_out_sorted_and_the_last_duplicate_wins),
@@ -260,6 +287,7 @@ int main(void) {
         cmocka_unit_test(a_folded_object_is_compared_by_what_it_means),
         cmocka_unit_test(template_arguments_stay_values),
         cmocka_unit_test(running_out_of_memory_is_an_error),
+        cmocka_unit_test(folding_and_writing_tell_when_memory_runs_out),
     };
     return cmocka_run_group_tests(tests, NULL, free_scratch);
 }
