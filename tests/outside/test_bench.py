@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import ROOT, run
+from harness import ROOT, peer, run
 
 
 def compare(*arguments, **options):
@@ -37,6 +37,8 @@ def cells(page, title):
 
 
 def test_every_row_is_measured_and_one_can_be_measured_again(tmp_path):
+    peer("go")  # either skips the test if it is missing
+    peer("etcd")
     file = tmp_path / "results.json"
 
     def measure(*flags):
