@@ -286,3 +286,17 @@ def test_costly_columns_are_left_empty(server):
     server.api.create(WIDGETS, widget("a", **deep))
     table = server.api.request("GET", WIDGETS, headers=TABLE).ok()
     assert table["rows"][0]["cells"] == ["a", *[None] * 1000, "Widget"]
+
+
+@pytest.mark.parametrize("steps", [498, 500_000])
+def test_scaling_cannot_nest_an_object_too_deeply(server, steps):
+    paths = {"specReplicasPath": ".spec" + ".a" * steps, "statusReplicasPath": ".status.a"}
+    define(server, version(subresources={"scale": paths})).ok()
+    created = server.api.create(WIDGETS, widget("a"))
+    scale = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "a"}}
+    headers = {"Content-Type": "application/apply-patch+yaml"}
+    refused = server.api.request(
+        "PATCH", f"{WIDGETS}/a/scale", scale | {"spec": {"replicas": 2}}, headers, fieldManager="a"
+    )
+    assert (refused.status, "nested" in refused.text) == (400, True)
+    assert server.api.get(f"{WIDGETS}/a") == created

@@ -214,3 +214,18 @@ def test_the_store_works_on_without_a_descriptor_to_spare(server):
     server.api.request("POST", "/listwatch/v1/store/defrag").ok()
     server.restart()
     assert server.api.get(f"{MAPS}/a") == created.ok()
+
+
+def test_what_the_server_adds_cannot_nest_an_object_too_deeply(capped):
+    """A null in fieldsV1 is stored as {}, which is one level more."""
+
+    def create(levels):
+        entry = {"operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": 0}
+        body = json.dumps({"metadata": {"name": "deep", "managedFields": [entry]}})
+        fields = '{"f:a":' * levels + "null" + "}" * levels
+        return capped.api.request("POST", MAPS, body.replace(": 0", f": {fields}"))
+
+    refused = create(496)
+    assert (refused.status, "would be nested" in refused.text) == (400, True)
+    assert create(495).status == 201
+    assert capped.api.request("DELETE", f"{MAPS}/deep").status == 200

@@ -115,20 +115,6 @@ static json *read_int_or_string(decoder *self, bytes message, const field_path *
     }
 }
 
-static bool fits_depth(const json *value, size_t room) {
-    if (room == 0)
-        return value->type != JSON_ARRAY && value->type != JSON_OBJECT;
-    JSON_EACH_ITEM(item, value) {
-        if (!fits_depth(item, room - 1))
-            return false;
-    }
-    JSON_EACH_MEMBER(member, value) {
-        if (!fits_depth(member->value, room - 1))
-            return false;
-    }
-    return true;
-}
-
 static json *read_raw_json(decoder *self, bytes message, const field_path *path) {
     wire_field part = {.type = WIRE_BYTES};
     if (!wire_read_message(&part, 1, message))
@@ -141,7 +127,7 @@ static json *read_raw_json(decoder *self, bytes message, const field_path *path)
     if (lw_error_is(err, LW_ERROR_BAD_INPUT))
         refuse(self, path, lw_error_message(err));
     lw_error_free(err);
-    if (value && !fits_depth(value, JSON_MAX_DEPTH - self->depth))
+    if (!json_nests_within(value, JSON_MAX_DEPTH - self->depth))
         return refuse(self, path, "nested too deeply");
     return value;
 }

@@ -26,20 +26,6 @@ typedef const char *problem;
 static const char no_such_path[] = "its path does not exist";
 static const char no_such_source[] = "what it takes from does not exist";
 
-/* Moves can nest a tree to any depth on the way, so this never descends beyond `levels`. */
-static bool nests_within(const json *value, int levels) {
-    if (!json_is(value, JSON_ARRAY) && !json_is(value, JSON_OBJECT))
-        return true;
-    if (levels == 0)
-        return false;
-    for (size_t i = 0; i < value->length; i++) {
-        const json *child = value->type == JSON_ARRAY ? value->items[i] : value->members[i].value;
-        if (!nests_within(child, levels - 1))
-            return false;
-    }
-    return true;
-}
-
 static bool read_index(const char *key, size_t count, size_t *index) {
     int64_t number = 0;
     if (!text_to_int64(key, &number) || number >= (int64_t)count || number < -(int64_t)count)
@@ -151,7 +137,7 @@ static problem run_copy(patcher *self, const json *operation) {
     if (!is_readable(from))
         return no_such_source;
     const json *value = or_null(self, value_at(from));
-    if (!nests_within(value, JSON_MAX_DEPTH))
+    if (!json_nests_within(value, JSON_MAX_DEPTH))
         return "what it copies is nested too deeply";
 
     buffer text = {0};
@@ -233,7 +219,7 @@ lw_error *patch_json(json **object, json *operations) {
                                               operation_index, json_text_at(operation, "op"),
                                               json_text_at(operation, "path"), why));
     }
-    if (!nests_within(self.root, JSON_MAX_DEPTH))
+    if (!json_nests_within(self.root, JSON_MAX_DEPTH))
         return refuse(&self, "the JSON patch nests the object too deeply");
     *object = self.root;
     return NULL;

@@ -9,7 +9,7 @@ static lw_error *normalize(const operation *op, body_type type, document sent) {
     if (type.is_own && rules->normalize)
         return rules->normalize(op->resource, object, sent.unknown);
 
-    JSON_EACH_MEMBER(part, sent.normal)
+    JSON_EACH_MEMBER(part, sent.normal) /* set aside meanwhile */
         json_remove(object, part->key);
     lw_error *err = schema_normalize(type.schema, object, sent.unknown);
     JSON_EACH_MEMBER(part, sent.normal)

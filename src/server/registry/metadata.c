@@ -14,7 +14,7 @@ enum {
     RANDOM_POOL_SIZE = 256, /* the most that getentropy() gives */
 };
 
-/* One system call serves many objects. The server never forks, so no byte is used twice. */
+/* One system call serves many objects. No byte is used twice: a forked child only execs. */
 static void fill_randomly(unsigned char *out, size_t length) {
     static _Thread_local unsigned char pool[RANDOM_POOL_SIZE];
     static _Thread_local size_t left;

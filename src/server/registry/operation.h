@@ -68,8 +68,7 @@ typedef struct document {
     json *value;
     json *duplicates; /* the paths of repeated keys; may be NULL */
     json *unknown;    /* the paths of members that were passed over already; may be NULL */
-    const json
-        *normal; /* an object with the members of `value` that need no normalising; may be NULL */
+    json *normal;     /* those members of `value` that need no normalising; may be NULL */
 } document;
 
 typedef struct outcome {

@@ -38,7 +38,7 @@ static bool holds_null(const json *container) {
 
 /* Most patches leave the spec alone. A part that a merge did not name is as it was stored, and only
  * a null in it can change when it is normalised again: a zero time, which then goes. */
-static const json *find_normal_parts(const operation *op, const json *object, const json *patch) {
+static json *find_normal_parts(const operation *op, const json *object, const json *patch) {
     if (resource_is_custom(op->resource) || op->resource->stored_as ||
         !operation_body_type(op).is_own)
         return NULL;

@@ -53,6 +53,13 @@ lw_error *scale_from_parent(json **out, const resource *source, const json *pare
     return err;
 }
 
+static size_t count_steps(const char *path) {
+    size_t count = 1;
+    for (; *path; path++)
+        count += *path == '.';
+    return count;
+}
+
 lw_error *scale_to_parent(json **out, const operation *op, const json *parent, const json *scale) {
     int64_t replicas = json_integer_at(scale, "spec.replicas", 0);
     causes found = {op->arena};
@@ -65,6 +72,8 @@ lw_error *scale_to_parent(json **out, const operation *op, const json *parent, c
         return causes_to_error(&found, (subject){"autoscaling", "Scale", op->name});
 
     const char *path = op->resource->rules->scale->wanted;
+    if (count_steps(path) > JSON_MAX_DEPTH)
+        return status_bad_request("the replicas field is nested more than %d deep", JSON_MAX_DEPTH);
     const char *dot = strrchr(path, '.'); /* it is always under spec */
     *out = json_clone(op->arena, parent);
     json_set_integer(json_ensure_object(*out, arena_copy(op->arena, path, (size_t)(dot - path))),

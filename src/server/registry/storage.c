@@ -76,6 +76,9 @@ static lw_error *encode(preview *out, const attempt *self) {
     json *stored = object;
     if (target->rules->to_stored)
         stored = target->rules->to_stored(target, json_clone(self->op->arena, object));
+    /* What the server adds can deepen a body, and nothing may be stored that it cannot parse. */
+    if (!json_nests_within(stored, JSON_MAX_DEPTH))
+        return status_bad_request("the object would be nested more than %d deep", JSON_MAX_DEPTH);
     preview_open(out, target->collection, self->key, stored);
 
     /* Only an apply would rather fail than lose track of who owns what. */

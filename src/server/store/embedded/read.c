@@ -104,8 +104,7 @@ static lw_error *serve_page(embedded *self, void *argument) {
     return err;
 }
 
-/* Most resources have no objects, and a start asks for each: that is not worth waking the reader.
- */
+/* Most resources have no objects, and a start asks for each: not worth waking the reader. */
 static bool answer_if_vacant(store_page *out, embedded *self, const store_range *range) {
     if (range->revision != 0 || !range->prefix || pthread_rwlock_tryrdlock(&self->lock) != 0)
         return false;
