@@ -8,13 +8,15 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 
+#define LETTERS "/letters/"
+
 enum {
     WIDE =
         40, /* events in a revision: more than a watcher takes from the ring or history at once */
     NODE_NAME_SIZE = 20000,
 };
 
-/* Its keys all come from its history, so a read finds none. */
+/* Its keys all come from its history, so a read finds none but under LETTERS. */
 typedef struct script {
     store base;
     store_watch watch;
@@ -25,6 +27,7 @@ typedef struct script {
     _Atomic int64_t revision;
     atomic_int reads_to_fail;
     atomic_bool loses_watch_in_read;
+    char expires_at_letter; /* once */
     arena arena;
 } script;
 
@@ -44,11 +47,27 @@ static lw_error *tell_revision(int64_t *out, store *base) {
     return NULL;
 }
 
-static lw_error *read_nothing(store_page *out, store *base, arena *arena,
-                              const store_range *range) {
-    (void)arena;
+/* A page for each letter, with a pod whose mark is the revision that was read. */
+static lw_error *read_letter(store_page *out, script *self, arena *arena, const char *after) {
+    char letter = (char)(after ? after[strlen(LETTERS "a/")] + 1 : 'a');
+    if (letter == self->expires_at_letter) {
+        self->expires_at_letter = 0;
+        self->revision++;
+        return lw_error_new(LW_ERROR_EXPIRED, "it is compacted");
+    }
+    out->entries = ARENA_NEW(arena, store_entry);
+    *out->entries = (store_entry){arena_printf(arena, LETTERS "a/%c", letter),
+                                  bytes_of(pod_value(arena, NULL, "n", (int)out->revision)), 1};
+    out->count = 1;
+    out->has_more = letter < 'g';
+    return NULL;
+}
+
+static lw_error *read_page(store_page *out, store *base, arena *arena, const store_range *range) {
     script *self = script_of(base);
     *out = (store_page){.revision = range->revision > 0 ? range->revision : self->revision};
+    if (text_equal(range->prefix, LETTERS))
+        return read_letter(out, self, arena, range->after);
     if (atomic_exchange(&self->loses_watch_in_read, false)) {
         self->revision += 100;
         self->listener.on_lost(self->listener.context);
@@ -90,7 +109,7 @@ static int64_t never_compacted(store *base) {
 static void begin(script *self, cache_fixture *cache, size_t ring_bytes) {
     static const store_operations operations = {
         .revision = tell_revision,
-        .read = read_nothing,
+        .read = read_page,
         .history = read_history,
         .watch_start = start_watch,
         .watch_stop = stop_watch,
@@ -193,12 +212,29 @@ TEST(a_load_that_a_loss_overtakes_starts_again) {
     cache_fixture_close(&cache);
 }
 
+TEST(a_load_that_a_compaction_overtakes_keeps_none_of_its_pages) {
+    script store;
+    cache_fixture cache;
+    begin(&store, &cache, LARGE_RING);
+    store.expires_at_letter = 'f';
+    collection *added = cache_fixture_add(&cache, LETTERS);
+    snapshot *loaded = NULL;
+    assert_ok(snapshot_at(&loaded, added, 2));
+    assert_string_equal(describe_scan(&store.arena, loaded, &(filter){0}, NULL),
+                        "a/a@1#2 a/b@1#2 a/c@1#2 a/d@1#2 a/e@1#2 a/f@1#2 a/g@1#2 ");
+    snapshot_free(loaded);
+    collection_unref(added);
+    cache_fixture_close(&cache);
+    arena_free(&store.arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_watcher_can_stand_inside_a_revision),
         cmocka_unit_test(a_failed_read_is_reported),
         cmocka_unit_test(a_rebuild_is_tried_until_it_succeeds),
         cmocka_unit_test(a_load_that_a_loss_overtakes_starts_again),
+        cmocka_unit_test(a_load_that_a_compaction_overtakes_keeps_none_of_its_pages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
