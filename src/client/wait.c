@@ -59,8 +59,10 @@ static void sleep_on_real_clock(sleeper *self) {
     do {
         result = sem_clockwait(&self->bell.semaphore, CLOCK_MONOTONIC, &until);
     } while (result != 0 && errno == EINTR);
+    /* ThreadSanitizer does not know this call, so the ring is left for sleeper_destroy() to hear.
+     */
     if (result == 0)
-        self->bell.unheard--;
+        sem_post(&self->bell.semaphore);
 }
 
 static void sleep_on_virtual_clock(sleeper *self) {
