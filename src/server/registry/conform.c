@@ -8,6 +8,8 @@ static lw_error *normalize(const operation *op, body_type type, document sent) {
     json *object = sent.value;
     if (type.is_own && rules->normalize)
         return rules->normalize(op->resource, object, sent.unknown);
+    if (sent.is_normal)
+        return NULL;
 
     JSON_EACH_MEMBER(part, sent.normal) /* set aside meanwhile */
         json_remove(object, part->key);

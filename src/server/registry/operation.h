@@ -69,6 +69,7 @@ typedef struct document {
     json *duplicates; /* the paths of repeated keys; may be NULL */
     json *unknown;    /* the paths of members that were passed over already; may be NULL */
     json *normal;     /* those members of `value` that need no normalising; may be NULL */
+    bool is_normal;   /* the whole needs none, as after decoding protobuf */
 } document;
 
 typedef struct outcome {

@@ -54,6 +54,7 @@ def enveloped(kind, message, api_version="v1"):
 
 
 CONFIGMAP_MESSAGE = field(1, field(1, "a")) + field(2, field(1, "k") + field(2, "é"))
+NEVER_ACQUIRED = field(1, field(1, "a")) + field(2, field(3, ""))
 TWO = (create(CONFIGMAPS, configmap("a")), create(CONFIGMAPS, configmap("b")))
 
 test_yaml_bodies = table(
@@ -107,6 +108,22 @@ test_protobuf = table(
             "cut short": enveloped("ConfigMap", CONFIGMAP_MESSAGE)[:-3],
             "empty": b"",
         }.items()
+    ),
+    row(
+        "a pointer to the zero time",
+        post(
+            LEASES,
+            enveloped("Lease", NEVER_ACQUIRED, "coordination.k8s.io/v1"),
+            **sent_as(PROTOBUF),
+        ),
+        get(f"{LEASES}/a"),
+        patch(f"{LEASES}/a", {"spec": {"holderIdentity": "b"}}),
+    ),
+    row(
+        "a zero time of deletion",
+        create(CONFIGMAPS, configmap("a")),
+        put(A, enveloped("ConfigMap", field(1, field(1, "a") + field(9, ""))), **sent_as(PROTOBUF)),
+        get(A),
     ),
     row(
         "DeleteOptions",
