@@ -21,16 +21,19 @@ void preview_close(preview *self) {
     *self = (preview){0};
 }
 
+/* The embedded store hands back the writer's own bytes. */
+static bool is_same_value(const preview *self, bytes value) {
+    return self->value.length == value.length &&
+           (self->value.data == value.data || bytes_equal(buffer_bytes(&self->value), value));
+}
+
 /* Events come nearly in the order of their previews, so the search is short. */
 static record *take_match(collection *target, const char *key, bytes value) {
     LIST_EACH(link, &target->previews) {
         preview *candidate = CONTAINER_OF(link, preview, link);
-        if (text_equal(record_key(candidate->record), key) &&
-            bytes_equal(buffer_bytes(&candidate->value), value)) {
-            record *taken = candidate->record;
-            candidate->record = NULL;
+        if (text_equal(record_key(candidate->record), key) && is_same_value(candidate, value)) {
             list_remove(link);
-            return taken;
+            return record_ref(candidate->record);
         }
     }
     return NULL;

@@ -10,7 +10,7 @@
 /* It lives on the writer's stack. Zeroed, it is closed. */
 typedef struct preview {
     buffer value;   /* for the store; read only */
-    record *record; /* until the feed takes it, under the lock of `target` */
+    record *record; /* the feed only borrows it, so the thread that made it frees it */
     collection *target;
     list link;
 } preview;

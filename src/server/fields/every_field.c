@@ -50,9 +50,10 @@ static void write_item_step(buffer *out, const json_member *item) {
     buffer_append_text(out, ",\"");
     char *next = buffer_reserve(out, 2 * step.length);
     for (size_t i = 0; i < step.length; i++) {
-        if (step.data[i] == '"' || step.data[i] == '\\')
+        char character = step.data[i];
+        if (character == '"' || character == '\\')
             *next++ = '\\';
-        *next++ = step.data[i];
+        *next++ = character;
     }
     out->length = (size_t)(next - out->data);
     buffer_append_text(out, "\":");

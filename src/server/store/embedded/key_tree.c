@@ -9,9 +9,11 @@ typedef struct path {
 
 static key_node *descend(path *out, key_tree *self, const char *key) {
     key_node **next = self->first;
+    const key_node *bound = NULL; /* where the level above stopped */
     for (int level = KEY_TREE_LEVELS - 1; level >= 0; level--) {
-        while (next[level] && strcmp(next[level]->key, key) < 0)
+        while (next[level] != bound && strcmp(next[level]->key, key) < 0)
             next = next[level]->next;
+        bound = next[level];
         out->links[level] = &next[level];
     }
     return next[0];
