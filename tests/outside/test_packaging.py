@@ -85,11 +85,11 @@ def test_the_shared_library_is_versioned_and_needs_nothing_of_the_server(library
 
 
 @pytest.mark.parametrize("compiler", ["cc -std=c11 -x c", "c++ -std=c++11 -x c++"])
-def test_each_header_stands_alone(prefix, compiler):
-    headers = sorted((prefix / "include/listwatch").glob("*.h"))
-    headers.remove(prefix / "include/listwatch/export.h")  # macros alone are no translation unit
+def test_each_header_stands_alone(prefix, compiler, tmp_path):
+    for header in (prefix / "include/listwatch").glob("*.h"):
+        (tmp_path / header.stem).write_text(f"#include <listwatch/{header.name}>\nint used;\n")
     flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{prefix}/include"]
-    assert run(*compiler.split(), *flags, *headers).stderr == ""
+    assert run(*compiler.split(), *flags, *tmp_path.iterdir()).stderr == ""
 
 
 def test_no_struct_ends_in_padding(prefix):
