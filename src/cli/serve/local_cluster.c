@@ -52,10 +52,11 @@ static lw_error *start_control_plane(local_cluster *self, const control_plan *pl
 
 lw_error *local_cluster_start(local_cluster *out, const serve_options *options) {
     *out = (local_cluster){0};
-    alloc_keep_spare_room();
     lw_error *err = server_start(&out->server, &options->server);
     if (err)
         return err;
+    /* Not sooner: LMDB's 2 MiB of zeros would come from the spare room, and all be touched. */
+    alloc_keep_spare_room();
     if (!control_plan_is_empty(&options->control))
         err = start_control_plane(out, &options->control);
     if (!err)
