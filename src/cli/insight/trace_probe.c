@@ -65,7 +65,7 @@ static void record(trace_probe *self, note *passed, int64_t unix_us) {
     self->note_count++;
 }
 
-/* The informer's transform, so it runs on the reflector's thread. The items of a list are no
+/* The informer's transform, so it runs on the informer's thread. The items of a list are not
  * events, and while they come the reflector has no position. */
 static lw_error *on_reflected(lw_object **out, const lw_object *object, void *argument) {
     trace_probe *self = argument;

@@ -1,3 +1,4 @@
+/* One raw watch: it opens the stream, and decodes each event from JSON or protobuf. */
 #include "rest/watch.h"
 
 #include "alloc.h"
@@ -119,7 +120,7 @@ static lw_error *interpret(lw_object **out, lw_event_type *type, const char *nam
                         name);
 }
 
-/* Both leave `*out` NULL at the end. */
+/* The two readers of events leave `*out` NULL at the end of the stream. */
 
 static lw_error *read_json_event(lw_object **out, lw_event_type *type, lw_context *ctx,
                                  stream *source) {

@@ -1,4 +1,5 @@
-/* A function that reads returns the end of what it has read, or NULL to give up. */
+/* Checks a text while it notes where the outer members lie. A function that reads returns the end
+ * of what it has read, or NULL to give up. */
 #include "json/outline.h"
 
 #include "json/compact.h"

@@ -1,4 +1,5 @@
-/* A function that reads returns the end of what it has read, or NULL to give up. */
+/* Notes where the outer members lie, and passes over their values unchecked. A function that reads
+ * returns the end of what it has read, or NULL to give up. */
 #include "json/skim.h"
 
 #include "json/compact.h"

@@ -1,4 +1,5 @@
-/* A function that reads returns the end of what it has read. */
+/* Walks a text and its schema side by side. The text is valid, so nothing is checked, and a
+ * function that reads returns the end of what it has read. */
 #include "schema/tokens.h"
 
 #include "schema/go_values.h"
@@ -79,7 +80,7 @@ static const char *read_entries(tokenizer *self, const schema *type, const char 
 /* Whether the key at `at` is the field's name. A tag has a name's start and its length, so the key
  * need not be read first. */
 JSON_INLINE bool is_named(const tokenizer *self, const schema_field *field, const char *at) {
-    bytes key = {at, field->tag & JSON_LONG_KEY};
+    bytes key = {at, field->tag & JSON_TAG_LENGTH_BITS};
     return (char)(field->tag >> JSON_TAGGED_BYTES * CHAR_BIT) == *at &&
            key.length < (size_t)(self->end - at) && at[key.length] == '"' &&
            json_tag_of(key) == field->tag && json_key_matches(field->name, key);
@@ -94,7 +95,7 @@ static const char *read_fields(tokenizer *self, const schema *type, const char *
         while (index < count && !is_named(self, &fields[index], at + 1))
             index++;
         if (index < count) {
-            at += (fields[index].tag & JSON_LONG_KEY) + strlen("\"\":");
+            at += (fields[index].tag & JSON_TAG_LENGTH_BITS) + strlen("\"\":");
             at = read_value(self, fields[index].schema, (uint8_t)index, at);
             next = index + 1;
         } else {

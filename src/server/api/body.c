@@ -36,8 +36,10 @@ static lw_error *decode(document *out, request *self, bytes body, encoding encod
         return err;
     arena *arena = self->arena;
     size_t size_before = arena->size;
-    *out =
-        (document){.duplicates = json_new_array(arena), .is_normal = encoding == ENCODING_PROTOBUF};
+    *out = (document){
+        .duplicates = json_new_array(arena),
+        .is_from_protobuf = encoding == ENCODING_PROTOBUF,
+    };
     err = encoding == ENCODING_JSON
               ? json_parse_noting_duplicates(&out->value, arena, body, out->duplicates)
           : encoding == ENCODING_YAML

@@ -1,3 +1,4 @@
+/* A list as a response body: its items are written from a snapshot as the connection has room. */
 #include "api/list_body.h"
 
 #include "api/encode.h"

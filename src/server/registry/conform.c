@@ -8,13 +8,13 @@ static lw_error *normalize(const operation *op, body_type type, document sent) {
     json *object = sent.value;
     if (type.is_own && rules->normalize)
         return rules->normalize(op->resource, object, sent.unknown);
-    if (sent.is_normal)
+    if (sent.is_from_protobuf) /* decoding has done it */
         return NULL;
 
-    JSON_EACH_MEMBER(part, sent.normal) /* set aside meanwhile */
+    JSON_EACH_MEMBER(part, sent.normal_parts) /* set aside meanwhile */
         json_remove(object, part->key);
     lw_error *err = schema_normalize(type.schema, object, sent.unknown);
-    JSON_EACH_MEMBER(part, sent.normal)
+    JSON_EACH_MEMBER(part, sent.normal_parts)
         json_set(object, part->key, part->value);
     if (!err) {
         json_set_text(object, "apiVersion", type.api_version);

@@ -66,10 +66,10 @@ body_type operation_body_type(const operation *self);
 /* An object as it came. */
 typedef struct document {
     json *value;
-    json *duplicates; /* the paths of repeated keys; may be NULL */
-    json *unknown;    /* the paths of members that were passed over already; may be NULL */
-    json *normal;     /* those members of `value` that need no normalising; may be NULL */
-    bool is_normal;   /* the whole needs none, as after decoding protobuf */
+    json *duplicates;      /* the paths of repeated keys; may be NULL */
+    json *unknown;         /* the paths of members that were passed over already; may be NULL */
+    json *normal_parts;    /* members of `value` that are known to be normalised; may be NULL */
+    bool is_from_protobuf; /* so decoding has normalised all of it */
 } document;
 
 typedef struct outcome {

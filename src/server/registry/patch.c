@@ -75,7 +75,7 @@ static lw_error *edit_by_patch(json **out, operation *op, const json *current, v
     if (how->type == PATCH_JSON)
         result.unknown = patch_json_unknown_members(patch);
     else
-        result.normal = find_normal_parts(op, *out, how->patch.value);
+        result.normal_parts = find_normal_parts(op, *out, how->patch.value);
     err = blame_patch(op, conform(op, result), how->patch.value);
     if (err)
         return err;

@@ -1,4 +1,5 @@
-/* The writer: whatever is asked for during one commit goes into the next.
+/* The writer: whatever is asked for during one commit goes into the next. Under load it also waits
+ * a moment for more: see gather_next_group().
  *
  * A group is synced, then made readable, then published, and only then acknowledged. If the commit
  * fails, nothing in memory has changed. */
