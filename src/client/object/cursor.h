@@ -15,20 +15,20 @@ typedef struct cursor {
     uint32_t tag; /* CURSOR_END if no field is left */
 } cursor;
 
-JSON_INLINE uint32_t cursor_number(const cursor *self) {
+ALWAYS_INLINE uint32_t cursor_number(const cursor *self) {
     return self->tag >> WIRE_TYPE_BITS;
 }
 
-JSON_INLINE wire_type cursor_type(const cursor *self) {
+ALWAYS_INLINE wire_type cursor_type(const cursor *self) {
     return (wire_type)(self->tag & WIRE_TYPE_MASK);
 }
 
-JSON_INLINE bool cursor_read_tag(cursor *self) {
+ALWAYS_INLINE bool cursor_read_tag(cursor *self) {
     self->tag = CURSOR_END;
     return self->at == self->end || (self->at = wire_read_short(&self->tag, self->at, self->end));
 }
 
-JSON_INLINE bool cursor_open(cursor *out, bytes message) {
+ALWAYS_INLINE bool cursor_open(cursor *out, bytes message) {
     const uint8_t *start = (const uint8_t *)message.data;
     *out = (cursor){start, start + message.length};
     return cursor_read_tag(out);
@@ -41,7 +41,7 @@ static inline const uint8_t *cursor_read_long_varint(uint64_t *out, const uint8_
     return wire_read_varint(out, &rest) && *out != 0 ? (const uint8_t *)rest.data : NULL;
 }
 
-JSON_INLINE bool cursor_read_varint(uint64_t *out, cursor *self) {
+ALWAYS_INLINE bool cursor_read_varint(uint64_t *out, cursor *self) {
     if (LIKELY(self->at < self->end && *self->at < WIRE_VARINT_CONTINUES)) {
         *out = *self->at++;
         return true;
@@ -53,12 +53,12 @@ JSON_INLINE bool cursor_read_varint(uint64_t *out, cursor *self) {
 }
 
 /* This and the next move on to the field after. */
-JSON_INLINE bool cursor_read_bits(uint64_t *out, cursor *self) {
+ALWAYS_INLINE bool cursor_read_bits(uint64_t *out, cursor *self) {
     return cursor_type(self) == WIRE_VARINT && cursor_read_varint(out, self) &&
            cursor_read_tag(self);
 }
 
-JSON_INLINE bool cursor_read_bytes(bytes *out, cursor *self) {
+ALWAYS_INLINE bool cursor_read_bytes(bytes *out, cursor *self) {
     uint64_t length = 0;
     if (cursor_type(self) != WIRE_BYTES || !cursor_read_varint(&length, self) ||
         length > (size_t)(self->end - self->at))
@@ -69,7 +69,7 @@ JSON_INLINE bool cursor_read_bytes(bytes *out, cursor *self) {
 }
 
 /* Passes the fields that this release does not know, which lie between two that it does. */
-JSON_INLINE bool cursor_pass_unknown(cursor *self, uint32_t previous_number, uint32_t number) {
+ALWAYS_INLINE bool cursor_pass_unknown(cursor *self, uint32_t previous_number, uint32_t number) {
     while (!LIKELY(cursor_number(self) >= number)) {
         uint64_t value = 0;
         bytes content;

@@ -4,11 +4,10 @@
  * number. So one key may have a number here, another there and none elsewhere: compare its text. */
 #pragma once
 
+#include "hints.h"
 #include "json/key.h"
 
 #include <stdatomic.h>
-
-#define LIKELY(condition) __builtin_expect(!!(condition), true)
 
 #define KEY_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
@@ -29,7 +28,7 @@ typedef struct key_table {
 extern __attribute__((visibility("hidden"))) key_table known_keys;
 
 /* One word of a key that is filled up with zeros. The whole word is read, and then masked. */
-JSON_INLINE uint64_t key_word(bytes key, size_t index) {
+ALWAYS_INLINE uint64_t key_word(bytes key, size_t index) {
     static const uint64_t ones_then_zeros[2 * KEY_WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
                                                             UINT64_MAX};
     const char *mask = (const char *)ones_then_zeros + KEY_SIZE - key.length;
@@ -41,7 +40,7 @@ JSON_INLINE uint64_t key_word(bytes key, size_t index) {
 unsigned key_table_add(_Atomic uint16_t *slot, bytes key);
 
 /* The key and its NUL fit in `word_count` words. */
-JSON_INLINE unsigned key_number_in_words(bytes key, size_t word_count) {
+ALWAYS_INLINE unsigned key_number_in_words(bytes key, size_t word_count) {
     uint64_t words[KEY_WORDS];
     uint64_t hash = 0;
 #pragma GCC unroll 4
@@ -62,7 +61,7 @@ JSON_INLINE unsigned key_number_in_words(bytes key, size_t word_count) {
 }
 
 /* `key` is shorter than KEY_SIZE, but that many bytes can be read. It holds no NUL. */
-JSON_INLINE unsigned key_number(bytes key) {
+ALWAYS_INLINE unsigned key_number(bytes key) {
     return LIKELY(key.length < KEY_SIZE / 2) ? key_number_in_words(key, KEY_WORDS / 2)
                                              : key_number_in_words(key, KEY_WORDS);
 }

@@ -19,6 +19,7 @@
  * offset in the head lets any part find the count; the low bits of its address supply the rest. */
 #pragma once
 
+#include "hints.h"
 #include "object/key_table.h"
 
 #include <endian.h>
@@ -71,7 +72,7 @@ static inline uint64_t varint_read(const uint8_t **at) {
 
 static inline uint8_t *head_write(uint8_t *at, size_t offset, lw_type type) {
     size_t place = offset / BLOCK_ALIGNMENT;
-    if (__builtin_expect(offset >= FIRST_FAR_OFFSET, false))
+    if (UNLIKELY(offset >= FIRST_FAR_OFFSET))
         return varint_write(short_write(at, (uint16_t)(FAR_HEAD | type)), place);
     return short_write(at, (uint16_t)(place << PLACE_SHIFT | type));
 }

@@ -37,7 +37,7 @@ static packed_key learn_field_key(packer *out, const schema_field *field, field_
 }
 
 /* WITHOUT_KEY for a lack of memory. */
-JSON_INLINE packed_key add_field_key(packer *out, const schema_field *field) {
+ALWAYS_INLINE packed_key add_field_key(packer *out, const schema_field *field) {
     field_key *slot = &field_keys[(uintptr_t)field / sizeof *field % FIELD_KEY_SLOTS];
     unsigned number = slot->field == field ? slot->number : NO_KEY_NUMBER;
     return LIKELY(number != NO_KEY_NUMBER) ? number : learn_field_key(out, field, slot);
@@ -50,7 +50,7 @@ static bool pack_unusual_string(text_packer *self, packed_key key, bytes text) {
     return checked && packer_add_scalar(&self->packer, key, checked);
 }
 
-JSON_INLINE bool pack_string(text_packer *self, packed_key key, bytes text) {
+ALWAYS_INLINE bool pack_string(text_packer *self, packed_key key, bytes text) {
     packer *out = &self->packer;
     uint8_t *payload = packer_begin(out, key, LW_TYPE_STRING, text.length + 1);
     if (!payload)
@@ -64,7 +64,7 @@ JSON_INLINE bool pack_string(text_packer *self, packed_key key, bytes text) {
     return true;
 }
 
-JSON_INLINE bool pack_number(packer *out, packed_key key, schema_type type, int64_t value) {
+ALWAYS_INLINE bool pack_number(packer *out, packed_key key, schema_type type, int64_t value) {
     bool is_boolean = type == SCHEMA_BOOLEAN;
     if (type == SCHEMA_INT32 && value != (int32_t)value)
         return false;
@@ -102,13 +102,13 @@ static bool pack_special(text_packer *self, packed_key key, const schema_field *
 static bool pack_struct(text_packer *self, packed_key key, const schema *type, bytes message,
                         int depth);
 
-JSON_INLINE bool is_varint(const schema *type) {
+ALWAYS_INLINE bool is_varint(const schema *type) {
     return type->type == SCHEMA_BOOLEAN || type->type == SCHEMA_INT32 || type->type == SCHEMA_INT64;
 }
 
 /* `field` is NULL for an item or an entry. */
-JSON_INLINE bool pack_value(text_packer *self, packed_key key, const schema_field *field,
-                            const schema *type, cursor *from, int depth) {
+ALWAYS_INLINE bool pack_value(text_packer *self, packed_key key, const schema_field *field,
+                              const schema *type, cursor *from, int depth) {
     uint64_t bits = 0;
     bytes content;
     if (is_varint(type))
@@ -146,12 +146,12 @@ static bool pack_entry(text_packer *self, bytes *previous, const schema *type, b
            pack_value(self, key, NULL, type, &from, depth) && from.tag == CURSOR_END;
 }
 
-JSON_INLINE bool is_repeated(const schema *type) {
+ALWAYS_INLINE bool is_repeated(const schema *type) {
     return type->type == SCHEMA_MAP || (type->type == SCHEMA_LIST && !type->is_wrapped);
 }
 
-JSON_INLINE bool pack_repeated(text_packer *self, packed_key key, const schema *type, cursor *from,
-                               int depth) {
+ALWAYS_INLINE bool pack_repeated(text_packer *self, packed_key key, const schema *type,
+                                 cursor *from, int depth) {
     bool is_map = type->type == SCHEMA_MAP;
     bytes previous = {0};
     size_t count = 0;
@@ -186,7 +186,7 @@ static bool pack_unset(text_packer *self, packed_key key, const schema_field *fi
 }
 
 /* Go sends the empty strings, zeros and so on that it leaves out of its JSON. */
-JSON_INLINE bool is_left_out(const schema_field *field, const cursor *from) {
+ALWAYS_INLINE bool is_left_out(const schema_field *field, const cursor *from) {
     return from->at < from->end && *from->at == 0 && !field->is_pointer &&
            schema_field_omits_zero_value(field) && !is_repeated(field->schema) &&
            cursor_type(from) == (is_varint(field->schema) ? WIRE_VARINT : WIRE_BYTES) &&
@@ -195,8 +195,8 @@ JSON_INLINE bool is_left_out(const schema_field *field, const cursor *from) {
 
 /* For these two, the cursor is at that field or beyond it. */
 
-JSON_INLINE bool pack_member(text_packer *self, const schema_field *field, cursor *from,
-                             int depth) {
+ALWAYS_INLINE bool pack_member(text_packer *self, const schema_field *field, cursor *from,
+                               int depth) {
     packed_key key = add_field_key(&self->packer, field);
     if (key == WITHOUT_KEY)
         return false;
@@ -207,7 +207,7 @@ JSON_INLINE bool pack_member(text_packer *self, const schema_field *field, curso
     return pack_value(self, key, field, field->schema, from, depth);
 }
 
-JSON_INLINE bool pack_field(text_packer *self, struct_members *members, int index, cursor *from) {
+ALWAYS_INLINE bool pack_field(text_packer *self, struct_members *members, int index, cursor *from) {
     const schema_field *field = &members->fields[index];
     bool is_given = cursor_number(from) == field->number;
     if (!is_given && schema_field_omits_zero_value(field))
@@ -252,8 +252,8 @@ static const int16_t *pack_steps(text_packer *self, struct_members *members, con
 }
 
 /* Leaves them in the order of their keys, which is that of the fields, and counts them. */
-JSON_INLINE bool pack_members(text_packer *self, size_t *count, const schema *type, bytes message,
-                              int depth) {
+ALWAYS_INLINE bool pack_members(text_packer *self, size_t *count, const schema *type, bytes message,
+                                int depth) {
     struct_members members; /* too large to zero */
     members.fields = type->fields;
     members.depth = depth;

@@ -23,7 +23,7 @@ static const json *parse_token(text_packer *self, const char *start, const char 
 }
 
 /* Returns a bit for each character that is not plain. */
-JSON_INLINE unsigned copy_block(uint8_t *to, const char *at) {
+ALWAYS_INLINE unsigned copy_block(uint8_t *to, const char *at) {
     return json_mark_bits((json_characters)json_copy_block((char *)to, at));
 }
 
@@ -86,7 +86,7 @@ static const char *write_string(text_packer *self, const char *quote) {
     return write_string_slowly(self, start, quote);
 }
 
-JSON_INLINE const char *pack_string(text_packer *self, packed_key key, const char *quote) {
+ALWAYS_INLINE const char *pack_string(text_packer *self, packed_key key, const char *quote) {
     uint8_t *payload = packer_begin(&self->packer, key, LW_TYPE_STRING, BLOCK);
     if (!payload)
         return NULL;
@@ -113,7 +113,7 @@ static const char *pack_word(text_packer *self, packed_key key, const char *at) 
 }
 
 /* Most words are modest natural numbers. */
-JSON_INLINE const char *pack_number(text_packer *self, packed_key key, const char *start) {
+ALWAYS_INLINE const char *pack_number(text_packer *self, packed_key key, const char *start) {
     const char *at = start;
     uint64_t value = 0;
     for (; *at >= '0' && *at <= '9'; at++)
@@ -130,7 +130,7 @@ JSON_INLINE const char *pack_number(text_packer *self, packed_key key, const cha
 }
 
 /* Half the values in managedFields are these. */
-JSON_INLINE const char *pack_empty_map(text_packer *self, packed_key key, const char *at) {
+ALWAYS_INLINE const char *pack_empty_map(text_packer *self, packed_key key, const char *at) {
     uint8_t *payload = packer_begin(&self->packer, key, LW_TYPE_MAP, 0);
     if (!payload)
         return NULL;
@@ -142,7 +142,7 @@ static const char *pack_map(text_packer *self, packed_key key, const char *at, i
 static const char *pack_array(text_packer *self, packed_key key, const char *at, int depth);
 
 /* Something follows what it reads. */
-JSON_INLINE const char *pack_value(text_packer *self, packed_key key, const char *at, int depth) {
+ALWAYS_INLINE const char *pack_value(text_packer *self, packed_key key, const char *at, int depth) {
     if (*at == '"')
         return pack_string(self, key, at);
     if (*at != '{')
@@ -191,26 +191,26 @@ static bool sort_in(const packer *self, size_t count) {
 }
 
 /* A key's first bytes as a number. Keys with different ranks are in the order of those. */
-JSON_INLINE uint64_t rank_of(bytes key) {
+ALWAYS_INLINE uint64_t rank_of(bytes key) {
     return be64toh(key_word(key, 0));
 }
 
 /* How many characters at the start of a block come after the quote in ASCII. */
-JSON_INLINE size_t count_above_quote(const char *at) {
+ALWAYS_INLINE size_t count_above_quote(const char *at) {
     json_characters block;
     memcpy(&block, at, BLOCK);
     return (size_t)__builtin_ctzll(~(uint64_t)json_mark_bits(block > '"'));
 }
 
 /* The length of a key, unless that has a space, an escaped quote or the like, or is long. */
-JSON_INLINE size_t guess_key_length(const char *at) {
+ALWAYS_INLINE size_t guess_key_length(const char *at) {
     size_t length = count_above_quote(at);
     return LIKELY(length < BLOCK) ? length : BLOCK - 1 + count_above_quote(at + BLOCK - 1);
 }
 
 /* For a key without a number. */
-JSON_INLINE const char *write_key(packed_key *out, uint64_t *rank, text_packer *self,
-                                  const char *quote) {
+ALWAYS_INLINE const char *write_key(packed_key *out, uint64_t *rank, text_packer *self,
+                                    const char *quote) {
     packer *packer = &self->packer;
     size_t start = packer_offset(packer);
     *out = packer_key_here(packer);
@@ -224,8 +224,8 @@ JSON_INLINE const char *write_key(packed_key *out, uint64_t *rank, text_packer *
 }
 
 /* Reads a key and its colon. */
-JSON_INLINE const char *pack_key(packed_key *out, uint64_t *rank, text_packer *self,
-                                 const char *quote) {
+ALWAYS_INLINE const char *pack_key(packed_key *out, uint64_t *rank, text_packer *self,
+                                   const char *quote) {
     const char *at = quote + 1;
     if (*quote != '"')
         return NULL;

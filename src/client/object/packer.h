@@ -50,7 +50,7 @@ bool packer_add_key(packed_key *out, packer *self, bytes text);
 
 /* Writes a value up to its payload. Returns where that goes, with room for a varint and `size`
  * bytes. The caller then sets `at` to its end. */
-JSON_INLINE uint8_t *packer_begin(packer *self, packed_key key, lw_type type, size_t size) {
+ALWAYS_INLINE uint8_t *packer_begin(packer *self, packed_key key, lw_type type, size_t size) {
     if (!packer_reserve(self, PACKER_OVERHEAD + size))
         return NULL;
     uint8_t *block = self->block;
@@ -68,7 +68,7 @@ JSON_INLINE uint8_t *packer_begin(packer *self, packed_key key, lw_type type, si
 uint8_t *packer_write_wide_table(uint8_t *payload, size_t from, const size_t *starts, size_t count);
 
 /* Makes a container of the latest `count` values. A map's must be in the order of their keys. */
-JSON_INLINE bool packer_add_container(packer *self, packed_key key, lw_type type, size_t count) {
+ALWAYS_INLINE bool packer_add_container(packer *self, packed_key key, lw_type type, size_t count) {
     uint8_t *payload = packer_begin(self, key, type, count * sizeof(uint64_t));
     if (!payload)
         return false;

@@ -28,7 +28,7 @@ static const uint8_t *payload_of(const lw_object *object) {
     return at;
 }
 
-JSON_INLINE table table_of(const lw_object *container) {
+ALWAYS_INLINE table table_of(const lw_object *container) {
     lw_type type = type_of(container);
     if (type != LW_TYPE_ARRAY && type != LW_TYPE_MAP)
         return (table){0};
@@ -105,8 +105,8 @@ static inline int compare_escaped(bytes wanted, const char *key) {
     return *key ? -1 : 0;
 }
 
-JSON_INLINE const lw_object *find_member(const lw_object *map, bytes wanted,
-                                         int (*compare)(bytes wanted, const char *key)) {
+ALWAYS_INLINE const lw_object *find_member(const lw_object *map, bytes wanted,
+                                           int (*compare)(bytes wanted, const char *key)) {
     if (type_of(map) != LW_TYPE_MAP)
         return NULL;
     table members = table_of(map);

@@ -5,11 +5,10 @@
  * The compiler works out the tag of a literal, which is why these functions are inline. */
 #pragma once
 
+#include "hints.h"
 #include "text.h"
 
 #include <endian.h>
-
-#define JSON_INLINE static inline __attribute__((always_inline))
 
 enum {
     JSON_TAGGED_BYTES = 7,
@@ -25,14 +24,14 @@ typedef struct json_key {
 } json_key;
 
 /* The `width` bytes at `offset`, where a tag has them. */
-JSON_INLINE json_tag json_tag_part(const char *text, size_t offset, size_t width) {
+ALWAYS_INLINE json_tag json_tag_part(const char *text, size_t offset, size_t width) {
     uint64_t word = 0;
     memcpy(&word, text + offset, width);
     return be64toh(word) >> offset * 8;
 }
 
 /* The parts of a short key may overlap. */
-JSON_INLINE json_tag json_tag_of(bytes key) {
+ALWAYS_INLINE json_tag json_tag_of(bytes key) {
     const char *text = key.data;
     size_t length = key.length;
     if (length > JSON_TAGGED_BYTES)
@@ -45,7 +44,7 @@ JSON_INLINE json_tag json_tag_of(bytes key) {
     return length == 1 ? json_tag_part(text, 0, 1) | length : 0;
 }
 
-JSON_INLINE json_key json_key_of(const char *text) {
+ALWAYS_INLINE json_key json_key_of(const char *text) {
     return (json_key){json_tag_of(bytes_of(text)), text};
 }
 

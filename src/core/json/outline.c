@@ -79,7 +79,7 @@ static const char *pass_word(outliner *self, const char *start) {
 static const char *pass_array(outliner *self, const char *at, int depth);
 static const char *pass_object(outliner *self, const char *at, int depth, bytes key);
 
-JSON_INLINE const char *pass_value(outliner *self, const char *start, int depth, bytes key) {
+ALWAYS_INLINE const char *pass_value(outliner *self, const char *start, int depth, bytes key) {
     const char *end = self->scanner.end;
     const char *at = start;
     if (json_skip(&at, end, '"')) {

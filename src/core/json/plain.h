@@ -7,6 +7,7 @@
  * scan.h uses on whole texts. */
 #pragma once
 
+#include "hints.h"
 #include "text.h"
 
 #include <endian.h>
@@ -67,8 +68,7 @@ static inline json_words json_copy_block(char *out, const char *text) {
 }
 
 /* Copies up to a word, and returns it filled up with spaces. */
-__attribute__((always_inline)) static inline uint64_t json_copy_word(char *out, const char *text,
-                                                                     size_t width) {
+ALWAYS_INLINE uint64_t json_copy_word(char *out, const char *text, size_t width) {
     uint64_t word = 0x2020202020202020U;
     memcpy(&word, text, width);
     memcpy(out, &word, width);
@@ -76,15 +76,14 @@ __attribute__((always_inline)) static inline uint64_t json_copy_word(char *out, 
 }
 
 /* For a text of one to two widths: its start and its end, which may overlap. */
-__attribute__((always_inline)) static inline json_words json_copy_ends(char *out, bytes text,
-                                                                       size_t width) {
+ALWAYS_INLINE json_words json_copy_ends(char *out, bytes text, size_t width) {
     size_t last = text.length - width;
     return json_mark_special((json_words){json_copy_word(out, text.data, width),
                                           json_copy_word(out + last, text.data + last, width)});
 }
 
 /* Copies all of `text` in any case, and tells whether it was all plain. */
-__attribute__((always_inline)) static inline bool json_copy_if_plain(char *out, bytes text) {
+ALWAYS_INLINE bool json_copy_if_plain(char *out, bytes text) {
     json_words marks = {0};
     if (text.length > sizeof marks) {
         size_t last = text.length - sizeof marks; /* it may overlap the block before */

@@ -26,7 +26,7 @@ typedef struct block_masks {
 } block_masks;
 
 /* The block at `offset`. A last one that is short is copied, lest it be read past its end. */
-JSON_INLINE const char *block_at(bytes text, size_t offset, char padded[JSON_SCAN_BLOCK]) {
+ALWAYS_INLINE const char *block_at(bytes text, size_t offset, char padded[JSON_SCAN_BLOCK]) {
     size_t left = text.length - offset;
     if (left >= JSON_SCAN_BLOCK)
         return text.data + offset;
@@ -35,7 +35,7 @@ JSON_INLINE const char *block_at(bytes text, size_t offset, char padded[JSON_SCA
 }
 
 /* The bytes that follow an escaping backslash: in a run, the first and every other one escapes. */
-JSON_INLINE uint64_t find_escaped(json_scan_carry *carry, uint64_t backslashes) {
+ALWAYS_INLINE uint64_t find_escaped(json_scan_carry *carry, uint64_t backslashes) {
     uint64_t first = carry->is_escaped;
     backslashes &= ~first;
     uint64_t even_starts = backslashes & ~(backslashes << 1) & EVEN_BITS;
@@ -46,7 +46,7 @@ JSON_INLINE uint64_t find_escaped(json_scan_carry *carry, uint64_t backslashes) 
 }
 
 /* From each opening quote to just before its closing one: where the quotes so far are odd. */
-JSON_INLINE uint64_t find_strings(json_scan_carry *carry, uint64_t quotes) {
+ALWAYS_INLINE uint64_t find_strings(json_scan_carry *carry, uint64_t quotes) {
     uint64_t inside = quotes;
 #pragma GCC unroll 6
     for (int shift = 1; shift < JSON_SCAN_BLOCK; shift *= 2)
@@ -58,7 +58,7 @@ JSON_INLINE uint64_t find_strings(json_scan_carry *carry, uint64_t quotes) {
 
 /* The closing quotes of the strings that hold something `special`: added to a string's run of
  * ones, it carries over the end of the run. */
-JSON_INLINE uint64_t find_not_plain(json_scan_carry *carry, uint64_t strings, uint64_t special) {
+ALWAYS_INLINE uint64_t find_not_plain(json_scan_carry *carry, uint64_t strings, uint64_t special) {
     uint64_t earlier = carry->is_not_plain;
     uint64_t sum = 0;
     carry->is_not_plain = __builtin_add_overflow(strings, (special & strings) | earlier, &sum);
@@ -66,7 +66,7 @@ JSON_INLINE uint64_t find_not_plain(json_scan_carry *carry, uint64_t strings, ui
 }
 
 /* Writes a few more than there are, because a loop of unknown length is mispredicted. */
-JSON_INLINE uint16_t *list_ends(uint16_t *out, size_t offset, uint64_t ends, uint64_t not_plain) {
+ALWAYS_INLINE uint16_t *list_ends(uint16_t *out, size_t offset, uint64_t ends, uint64_t not_plain) {
     uint16_t *at = out;
     uint64_t left = ends;
     do {
@@ -80,7 +80,7 @@ JSON_INLINE uint16_t *list_ends(uint16_t *out, size_t offset, uint64_t ends, uin
     return out + __builtin_popcountll(ends);
 }
 
-JSON_INLINE void scan_stretch(json_scanner *self, block_masks (*sort_bytes)(const char *block)) {
+ALWAYS_INLINE void scan_stretch(json_scanner *self, block_masks (*sort_bytes)(const char *block)) {
     const char *stretch = self->unscanned;
     size_t left = (size_t)(self->end - stretch);
     size_t length = left < JSON_SCAN_STRETCH ? left : JSON_SCAN_STRETCH;
@@ -105,7 +105,7 @@ JSON_INLINE void scan_stretch(json_scanner *self, block_masks (*sort_bytes)(cons
     self->last = out;
 }
 
-JSON_INLINE size_t measure_container(bytes text, block_masks (*sort_bytes)(const char *block)) {
+ALWAYS_INLINE size_t measure_container(bytes text, block_masks (*sort_bytes)(const char *block)) {
     json_scan_carry carry = {0};
     size_t depth = 1;
     uint64_t inner = ~UINT64_C(1); /* the bytes that count: not the first bracket, nor strings */
@@ -125,7 +125,7 @@ JSON_INLINE size_t measure_container(bytes text, block_masks (*sort_bytes)(const
     return 0;
 }
 
-JSON_INLINE block_masks sort_bytes_portably(const char *block) {
+ALWAYS_INLINE block_masks sort_bytes_portably(const char *block) {
     block_masks masks = {0};
     json_characters each; /* beyond ASCII they are negative */
 #pragma GCC unroll 4

@@ -83,7 +83,7 @@ static inline void close_message(encoder *self, size_t start) {
         move_copies(self, start, self->out->length - end);
 }
 
-JSON_INLINE void write_copy(encoder *self, uint32_t number, bytes source) {
+ALWAYS_INLINE void write_copy(encoder *self, uint32_t number, bytes source) {
     wire_write_bytes(self->out, number, source);
     if (source.length >= PROTOBUF_LONG_COPY && self->copies)
         note_copy(self, source);
@@ -95,7 +95,7 @@ static void write_decoded(encoder *self, uint32_t number, const schema_token *st
     close_message(self, start);
 }
 
-JSON_INLINE void write_text(encoder *self, uint32_t number, const schema_token *value) {
+ALWAYS_INLINE void write_text(encoder *self, uint32_t number, const schema_token *value) {
     if (!token_is(value, JSON_STRING))
         wire_write_heading(self->out, number, 0);
     else if (value->is_plain)
@@ -146,8 +146,8 @@ static void write_items(encoder *self, uint32_t number, const schema *type,
 static void write_entries(encoder *self, uint32_t number, const schema *type,
                           const schema_token *map);
 
-JSON_INLINE void write_value(encoder *self, uint32_t number, const schema *type,
-                             const schema_token *value) {
+ALWAYS_INLINE void write_value(encoder *self, uint32_t number, const schema *type,
+                               const schema_token *value) {
     if (type->type == SCHEMA_STRING)
         write_text(self, number, value);
     else if (type->type == SCHEMA_BOOLEAN)
@@ -183,7 +183,8 @@ static void write_entries(encoder *self, uint32_t number, const schema *type,
     }
 }
 
-JSON_INLINE void write_field(encoder *self, const schema_field *field, const schema_token *value) {
+ALWAYS_INLINE void write_field(encoder *self, const schema_field *field,
+                               const schema_token *value) {
     if (!is_absent(value) || !(field->is_pointer || field->schema->type == SCHEMA_LIST))
         write_value(self, field->number, field->schema, value);
 }

@@ -26,7 +26,7 @@ static const char *pass_value(const char *at, const char *end) {
 }
 
 /* Built where it stays: a copy would have to wait for the stores of its parts. */
-JSON_INLINE void add_token(tokenizer *self, json_type type, uint8_t field, json_quoted content) {
+ALWAYS_INLINE void add_token(tokenizer *self, json_type type, uint8_t field, json_quoted content) {
     buffer *tokens = self->tokens;
     if (tokens->capacity - tokens->length <= sizeof(schema_token) &&
         !buffer_reserve(tokens, sizeof(schema_token)))
@@ -36,7 +36,7 @@ JSON_INLINE void add_token(tokenizer *self, json_type type, uint8_t field, json_
     *token = (schema_token){content.text, 1, (uint8_t)type, field, content.is_plain};
 }
 
-JSON_INLINE const char *read_string(tokenizer *self, uint8_t field, const char *at) {
+ALWAYS_INLINE const char *read_string(tokenizer *self, uint8_t field, const char *at) {
     json_quoted string = {0};
     at = json_read_quoted(&string, at, self->end);
     add_token(self, JSON_STRING, field, string);
@@ -46,8 +46,8 @@ JSON_INLINE const char *read_string(tokenizer *self, uint8_t field, const char *
 static const char *read_container(tokenizer *self, const schema *type, uint8_t field,
                                   const char *at);
 
-JSON_INLINE const char *read_value(tokenizer *self, const schema *type, uint8_t field,
-                                   const char *at) {
+ALWAYS_INLINE const char *read_value(tokenizer *self, const schema *type, uint8_t field,
+                                     const char *at) {
     if (*at == '{' || *at == '[')
         return read_container(self, type, field, at);
     if (*at == '"')
@@ -79,7 +79,7 @@ static const char *read_entries(tokenizer *self, const schema *type, const char 
 
 /* Whether the key at `at` is the field's name. A tag has a name's start and its length, so the key
  * need not be read first. */
-JSON_INLINE bool is_named(const tokenizer *self, const schema_field *field, const char *at) {
+ALWAYS_INLINE bool is_named(const tokenizer *self, const schema_field *field, const char *at) {
     bytes key = {at, field->tag & JSON_TAG_LENGTH_BITS};
     return (char)(field->tag >> JSON_TAGGED_BYTES * CHAR_BIT) == *at &&
            key.length < (size_t)(self->end - at) && at[key.length] == '"' &&

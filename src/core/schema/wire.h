@@ -2,6 +2,7 @@
 #pragma once
 
 #include "buffer.h"
+#include "hints.h"
 
 typedef enum wire_type {
     WIRE_VARINT = 0,
@@ -52,7 +53,7 @@ static inline const uint8_t *wire_read_short(uint32_t *out, const uint8_t *at, c
     if (at == end)
         return NULL;
     *out = at[0];
-    if (__builtin_expect(at[0] < WIRE_VARINT_CONTINUES, true))
+    if (LIKELY(at[0] < WIRE_VARINT_CONTINUES))
         return at + 1;
     if (at + 1 == end || at[1] >= WIRE_VARINT_CONTINUES)
         return NULL;
@@ -61,7 +62,7 @@ static inline const uint8_t *wire_read_short(uint32_t *out, const uint8_t *at, c
 }
 
 /* Nearly every field has a short tag, and then a short length or value. */
-static inline __attribute__((always_inline)) bool wire_read_field(wire_field *out, bytes *input) {
+ALWAYS_INLINE bool wire_read_field(wire_field *out, bytes *input) {
     const uint8_t *at = (const uint8_t *)input->data;
     const uint8_t *end = at + input->length;
     uint32_t tag = 0;

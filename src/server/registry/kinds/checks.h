@@ -13,8 +13,8 @@ typedef void value_check(causes *found, const field_path *path, const json *valu
 /* Those that are inline leave the key to the compiler, and cost little for an absent member. */
 
 /* Not absent, and no empty string or list. Returns whether it is there. */
-JSON_INLINE bool check_required(causes *found, const field_path *path, const json *object,
-                                const char *key) {
+ALWAYS_INLINE bool check_required(causes *found, const field_path *path, const json *object,
+                                  const char *key) {
     const json *value = json_get(object, key);
     bool is_missing =
         json_is_absent(value) ||
@@ -26,22 +26,22 @@ JSON_INLINE bool check_required(causes *found, const field_path *path, const jso
 
 /* The rest pass an absent member. */
 
-JSON_INLINE void check_choice(causes *found, const field_path *path, const json *object,
-                              const char *key, const char *const *choices) {
+ALWAYS_INLINE void check_choice(causes *found, const field_path *path, const json *object,
+                                const char *key, const char *const *choices) {
     const json *value = json_get(object, key);
     if (!json_is_absent(value) && !text_is_one_of(json_text(value), choices))
         cause_unsupported(found, PATH_FIELD(path, key), value, choices);
 }
 
-JSON_INLINE void check_range(causes *found, const field_path *path, const json *object,
-                             const char *key, int64_t least, int64_t most) {
+ALWAYS_INLINE void check_range(causes *found, const field_path *path, const json *object,
+                               const char *key, int64_t least, int64_t most) {
     const json *value = json_get(object, key);
     if (json_is(value, JSON_INTEGER) && (value->integer < least || value->integer > most))
         cause_out_of_range(found, PATH_FIELD(path, key), value, least, most);
 }
 
-JSON_INLINE void check_member_name(causes *found, const field_path *path, const json *object,
-                                   const char *key, name_check *check) {
+ALWAYS_INLINE void check_member_name(causes *found, const field_path *path, const json *object,
+                                     const char *key, name_check *check) {
     const json *value = json_get(object, key);
     if (json_is(value, JSON_STRING))
         check_name(found, PATH_FIELD(path, key), value->text, check);
@@ -68,15 +68,15 @@ void check_required_name(causes *found, const field_path *path, const json *obje
                          name_check *check);
 
 /* For the member, if it is there; and for each of its items. */
-JSON_INLINE void check_member(causes *found, const field_path *path, const json *object,
-                              const char *key, value_check *check) {
+ALWAYS_INLINE void check_member(causes *found, const field_path *path, const json *object,
+                                const char *key, value_check *check) {
     const json *value = json_get(object, key);
     if (!json_is_absent(value))
         check(found, PATH_FIELD(path, key), value);
 }
 
-JSON_INLINE void check_items(causes *found, const field_path *path, const json *object,
-                             const char *key, value_check *check) {
+ALWAYS_INLINE void check_items(causes *found, const field_path *path, const json *object,
+                               const char *key, value_check *check) {
     JSON_EACH_ITEM(item, json_get(object, key))
         check(found, PATH_INDEX(PATH_FIELD(path, key), item_index), item);
 }
