@@ -190,8 +190,12 @@ test_allocation = table(
         post(SERVICES, service("b", 30020)),
         post(SERVICES, service("b", **LOCAL, healthCheckNodePort=30020)),
         put(A, service("a", type="NodePort")),
+        # The reference tries an update on its cached object first, and if that is stale, keeps the
+        # port that the try took. These reads wait for its cache.
+        get(A, resourceVersion="<4.version>"),
         put(A, service("a", 30021)),
         create(SERVICES, service("b", 30020)),
+        get(B, resourceVersion="<7.version>"),
         patch(B, ports({"port": 80, "nodePort": 30021})),
         patch(A, spec(type="ClusterIP")),
         patch(B, ports({"port": 80, "nodePort": 30021})),
